@@ -1,0 +1,87 @@
+"""What a loader returns: clips, with their labels, subjects and folds."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from mfhodg.errors import bad_input
+
+TRAIN_ONLY = -1
+
+
+@dataclass(frozen=True)
+class NamedFrames:
+    """Depth images in a folder or zip archive, one name per RGB frame; None is a dropped frame."""
+
+    home: Path
+    names: tuple[str | None, ...] = field(repr=False)
+
+    def __str__(self) -> str:
+        return str(self.home)
+
+
+Source = str | os.PathLike[str] | np.ndarray | NamedFrames
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """A recording, or a stretch of one, in up to three streams.
+
+    Each stream is a path or an array. Frames count from 0 in the RGB stream (without one, in
+    the depth stream) and `end_frame` is exclusive. Events are cut by `start_us` and `end_us`,
+    on the clock of their file.
+    """
+
+    rgb: Source | None = None
+    depth: Source | None = None
+    events: Source | None = None
+    start_frame: int = 0
+    end_frame: int | None = None
+    start_us: int | None = None
+    end_us: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.rgb is None and self.depth is None and self.events is None:
+            raise bad_input("Clip", "it has no stream", "Give rgb, depth or events")
+        if self.start_frame < 0 or (
+            self.end_frame is not None and self.end_frame <= self.start_frame
+        ):
+            raise bad_input(
+                self,
+                f"frames {self.start_frame} to {self.end_frame} are no stretch of a recording",
+                "Give 0 <= start_frame < end_frame",
+            )
+
+    def __str__(self) -> str:
+        return name_of(next(s for s in (self.rgb, self.depth, self.events) if s is not None))
+
+
+def name_of(source: Source) -> str:
+    """How messages refer to a stream."""
+    return f"array of shape {source.shape}" if isinstance(source, np.ndarray) else str(source)
+
+
+@dataclass(frozen=True)
+class Example:
+    """A labelled clip. It is tested in fold `fold` (from 0) and trained on in all the others."""
+
+    name: str
+    clip: Clip
+    label: str
+    group: str = ""
+    fold: int = TRAIN_ONLY
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Examples under one protocol.
+
+    `mirrored` maps each label to the label of its left-right mirror image, where that is known.
+    """
+
+    name: str
+    protocol: str
+    examples: list[Example]
+    mirrored: dict[str, str] | None = None

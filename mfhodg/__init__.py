@@ -1,0 +1,30 @@
+"""Action recognition in RGB, depth and event-camera recordings."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+__version__ = "0.1.0"
+
+# In a checkout the subpackages are this folder's siblings; a wheel has them inside it.
+_here = Path(__file__).parent
+if not (_here / "descriptors").is_dir():
+    __path__.append(str(_here.parent))
+
+# Imported on first use, so that `mfhodg --help` loads neither Numba nor scikit-learn.
+_HOMES = {
+    "Clip": "datasets.clips",
+    "InputError": "errors",
+    "read_events": "datasets.events",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mfhodg' has no attribute {name!r}")
+    return getattr(import_module(f"mfhodg.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
