@@ -1,0 +1,150 @@
+"""DVS128 Gesture (Amir et al., CVPR 2017), with its official split by user."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mfhodg.datasets.aedat import CHIPS
+from mfhodg.datasets.clips import TRAIN_ONLY, Clip, Dataset, Example
+from mfhodg.datasets.generated_events import Orbit, orbiting_discs, write_dvs128
+from mfhodg.datasets.text import read_fields, read_table, whole_number
+from mfhodg.errors import bad_input
+
+SOURCE = "IBM Research's DVS128 Gesture dataset (Amir et al., CVPR 2017; CC BY 4.0)"
+LAYOUT = (
+    "one folder with user01_lab.aedat, user01_lab_labels.csv and so on, "
+    "trials_to_train.txt and trials_to_test.txt"
+)
+GESTURES = (
+    "hand_clapping",
+    "right_hand_wave",
+    "left_hand_wave",
+    "right_arm_clockwise",
+    "right_arm_counter_clockwise",
+    "left_arm_clockwise",
+    "left_arm_counter_clockwise",
+    "arm_roll",
+    "air_drums",
+    "air_guitar",
+    "other_gestures",
+)
+MIRRORED_CLASSES = {2: 3, 3: 2, 4: 7, 7: 4, 5: 6, 6: 5}
+TRIAL_LISTS = {"trials_to_train.txt": TRAIN_ONLY, "trials_to_test.txt": 0}
+COLUMNS = ("class", "starttime_usec", "endtime_usec")
+
+DEMO_USERS = {"trials_to_train.txt": (1, 2, 3, 4, 5, 6), "trials_to_test.txt": (24, 25)}
+DEMO_GESTURE_US = 400_000
+DEMO_ORBITS: dict[int, list[Orbit]] = {
+    1: [(0.35, 0.5, 0.1, 0), (0.65, 0.5, -0.1, 0)],
+    2: [(0.25, 0.2, 0.15, 0)],
+    3: [(0.75, 0.2, 0.15, 0)],
+    4: [(0.27, 0.55, 0.17, 0.17)],
+    5: [(0.27, 0.55, 0.17, -0.17)],
+    6: [(0.73, 0.55, 0.17, 0.17)],
+    7: [(0.73, 0.55, 0.17, -0.17)],
+    8: [(0.5, 0.5, 0, 0.3)],
+    9: [(0.2, 0.7, 0, 0.15), (0.8, 0.7, 0, -0.15)],
+    10: [(0.5, 0.85, 0.3, 0)],
+    11: [(0.5, 0.2, 0.3, 0), (0.5, 0.8, -0.3, 0)],
+}
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """Ten classes leave out "other_gestures", as the event paper does; eleven keep it."""
+
+    classes: int = 10
+
+    def __post_init__(self) -> None:
+        if self.classes not in (10, 11):
+            raise bad_input("classes", f"{self.classes} is not a protocol", "Choose 10 or 11")
+
+
+def load(root: Path, protocol: Protocol) -> Dataset:
+    """An example for each labelled stretch. The recordings themselves are not read."""
+    names = GESTURES[: protocol.classes]
+    folder = _find_folder(root)
+    examples = [
+        example
+        for listing, fold in TRIAL_LISTS.items()
+        for recording in _recordings(folder / listing)
+        for example in _examples(recording, fold)
+        if example.label in names
+    ]
+    train, test = ({e.group for e in examples if e.fold == fold} for fold in TRIAL_LISTS.values())
+    if both := train & test:
+        cause = f"{min(both)} is listed for both training and testing"
+        raise bad_input(folder, cause, "Keep each user in one of the two lists")
+    mirrored = {name: names[MIRRORED_CLASSES.get(n, n) - 1] for n, name in enumerate(names, 1)}
+    return Dataset("dvs_gesture", f"official split, {len(names)} classes", examples, mirrored)
+
+
+def write_demo(root: Path, seed: int) -> None:
+    """Eight users' generated gestures, in the real layout and format."""
+    rng = np.random.default_rng(seed)
+    root.mkdir(parents=True, exist_ok=True)
+    mapping = "".join(f"{name},{number},\n" for number, name in enumerate(GESTURES, 1))
+    (root / "gesture_mapping.csv").write_text("action,label,\n" + mapping)
+    for listing, users in DEMO_USERS.items():
+        recordings = [root / f"user{user:02}_lab.aedat" for user in users]
+        (root / listing).write_text("".join(f"{path.name}\n" for path in recordings))
+        for recording in recordings:
+            _write_demo_recording(recording, rng)
+
+
+def _find_folder(root: Path) -> Path:
+    """`root`, or the folder in it that the archive unpacks to."""
+    listing = next(iter(TRIAL_LISTS))
+    found = [*root.glob(listing), *sorted(root.glob(f"*/{listing}"))]
+    if not found:
+        raise bad_input(root, f"it holds no {listing}", f"Expected {LAYOUT}, from {SOURCE}")
+    return found[0].parent
+
+
+def _recordings(listing: Path) -> list[Path]:
+    names = dict.fromkeys(name for _, fields in read_fields(listing) for name in fields)
+    recordings = [listing.parent / name for name in names]
+    if not recordings:
+        raise bad_input(listing, "it lists no recording", "Write one .aedat file name a line")
+    if missing := [path.name for path in recordings if not path.is_file()]:
+        cause = f"{len(missing)} of its recordings are missing, such as {missing[0]}"
+        raise bad_input(listing, cause, "Unpack the whole dataset, or remove those lines")
+    return recordings
+
+
+def _labels_path(recording: Path) -> Path:
+    return recording.with_name(f"{recording.stem}_labels.csv")
+
+
+def _examples(recording: Path, fold: int) -> Iterator[Example]:
+    user = recording.stem.partition("_")[0]
+    for index, (start_us, end_us, number) in enumerate(_stretches(_labels_path(recording))):
+        clip = Clip(events=recording, start_us=start_us, end_us=end_us)
+        yield Example(f"{recording.stem}_{index:02}", clip, GESTURES[number - 1], user, fold)
+
+
+def _stretches(path: Path) -> list[tuple[int, int, int]]:
+    """Start, end and class of each row, in order of time."""
+    stretches = set()
+    for line, row in read_table(path, COLUMNS):
+        number, start_us, end_us = (whole_number(row[name], path, line) for name in COLUMNS)
+        if not 1 <= number <= len(GESTURES) or not 0 <= start_us < end_us:
+            cause = f"line {line} has class {number} from {start_us} to {end_us}"
+            raise bad_input(path, cause, "Give a class from 1 to 11, and an end after the start")
+        stretches.add((start_us, end_us, number))
+    if not stretches:
+        raise bad_input(path, "it labels no gesture", "Copy or download it again")
+    return sorted(stretches)
+
+
+def _write_demo_recording(path: Path, rng: np.random.Generator) -> None:
+    rows, parts = ["class,startTime_usec,endTime_usec"], []
+    end_us = int(rng.integers(10**8))
+    for number in sorted([*DEMO_ORBITS, 8]):  # Real recordings have two arm rolls too.
+        start_us, end_us = end_us + DEMO_GESTURE_US, end_us + 2 * DEMO_GESTURE_US
+        parts.append(orbiting_discs(DEMO_ORBITS[number], CHIPS["DVS128"], start_us, end_us, rng))
+        rows.append(f"{number},{start_us},{end_us}")
+    write_dvs128(path, np.concatenate(parts))
+    _labels_path(path).write_text("\n".join(rows) + "\n")
