@@ -62,7 +62,7 @@ def array_columns(array: np.ndarray, what: object) -> Columns:
     if array.ndim != 2 or array.shape[1] != 4 or array.dtype.kind not in "iuf":
         cause = f"an array of shape {array.shape} and type {array.dtype} does not hold events"
         raise bad_input(what, cause, "Use a structured array with the fields x, y, t and p")
-    rising = (array[1:] >= array[:-1]).all(axis=0)
+    rising = [(column[1:] >= column[:-1]).all() for column in array.T]
     orders = [order for order in ("xytp", "txyp") if rising[order.index("t")]]
     if len(orders) != 1 and len(array):
         raise bad_input(what, "the order of its columns is ambiguous", _NAME_THEM)
@@ -112,7 +112,7 @@ def _microseconds(t: np.ndarray, name: str, what: object) -> np.ndarray:
 def _parse(body: str, separator: str, width: int, path: Path) -> pd.DataFrame:
     """Columns by position and a row for each line, so that messages can name the line."""
     if "E+" in body and (rounded := re.search(r"(?<![\d.])\d[.,]\d{1,5}E\+\d+", body)):
-        cause = f"a spreadsheet has rounded a number to {rounded[0]}"
+        cause = f"a spreadsheet may have rounded a number to {rounded[0]}"
         raise bad_input(path, cause, "Format the column as whole numbers and export it again")
     try:
         table = pd.read_csv(

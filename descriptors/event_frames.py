@@ -100,7 +100,7 @@ def _is_valid(event: np.record, previous_us: int, width: int, height: int) -> bo
 
 
 @njit(inline="always")
-def _time_scale(window: np.ndarray) -> tuple[int, float]:
+def _time_scale(window: np.ndarray) -> tuple[np.int64, float]:
     """The origin and factor that map the window's times to 0..1. A lone instant maps to 1."""
     span = np.int64(window[-1].t - window[0].t)
     return (np.int64(window[0].t), 1.0 / span) if span > 0 else (np.int64(window[0].t) - 1, 1.0)
