@@ -95,7 +95,7 @@ def _window_bounds(events: np.ndarray, window_us: float, count: int) -> np.ndarr
 
 
 @njit(inline="always")
-def _is_valid(event: np.record, previous_us: int, width: int, height: int) -> bool:
+def _is_valid(event: np.record, previous_us: np.int64, width: int, height: int) -> bool:
     return 0 <= event.x < width and 0 <= event.y < height and event.t >= previous_us
 
 
