@@ -1,18 +1,23 @@
 """What motion in depth needs beyond motion in luma: 8-bit pictures, and a guard against flicker."""
 
+from typing import Any
+
 import cv2
 import numpy as np
-from numba import njit
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from mfhodg.datasets.vectors import BLOCK_PX
 
-LEVELS_PER_E_FOLD = 400  # a level is 0.25% of the distance, about a Kinect's noise
+LEVELS_PER_E_FOLD = 800  # a level is 0.125% of the distance, under a Kinect's noise
 DARKEST_LEVEL = 48  # holes are 0, well apart from any surface
 SPECKS = np.ones((5, 5), np.uint8)
 WINDOW_PX = 2 * BLOCK_PX
+SAMPLES = WINDOW_PX**2 // 2  # every other row
 STEP_LEVELS = 32  # a larger difference is another surface, and counts no more than this
 SURFACE_RATIO, SURFACE_MARGIN = 0.7, 0.25
-OUTLINE_RATIO, OUTLINE_MARGIN_PX = 0.5, 4
+OUTLINE_RATIO, OUTLINE_MARGIN_PX = 0.5, 2
 
 
 class DepthLevels:
@@ -63,39 +68,61 @@ def still_flicker(
     a surface's relief, or the outline of a hole, along with it. Levels up to `black` are holes.
     """
     height, width = now.shape
-    if min(height, width) <= WINDOW_PX + 1:
-        return
+    samples = np.empty((4, SAMPLES), np.uint8)
     for row in range(0, valid.shape[0], 2):
         for col in range(0, valid.shape[1], 2):
             u, v = flow[row, col, 0], flow[row, col, 1]
-            if u == 0 and v == 0:
+            left, up = int(np.floor(-u)), int(np.floor(-v))
+            right, down = int(np.ceil(-u)), int(np.ceil(-v))
+            # At the picture's edge the window slides inwards, until its source is inside too.
+            y = max(min(row * BLOCK_PX, height - WINDOW_PX - max(down, 0)), max(-up, 0))
+            x = max(min(col * BLOCK_PX, width - WINDOW_PX - max(right, 0)), max(-left, 0))
+            if (u == 0 and v == 0) or y + max(down, 0) + WINDOW_PX > height or x + max(right, 0) + WINDOW_PX > width:
                 continue
-            y, x = min(row * BLOCK_PX, height - WINDOW_PX), min(col * BLOCK_PX, width - WINDOW_PX)
-            if not _explains(now, before, black, y, x, u, v):
-                flow[row : row + 2, col : col + 2] = 0
+            for j in range(SAMPLES // WINDOW_PX):
+                to, at = j * WINDOW_PX, (y + 2 * j) * width + x
+                _copy_row(samples, to, now, at)
+                _copy_row(samples, to + SAMPLES, before, at)
+                _copy_row(samples, to + 2 * SAMPLES, before, at + up * width + left)
+                _copy_row(samples, to + 3 * SAMPLES, before, at + down * width + right)
+            if not _explains(samples.ravel(), np.uint8(black)):
+                for j in range(row, min(row + 2, valid.shape[0])):
+                    for i in range(col, min(col + 2, valid.shape[1])):
+                        flow[j, i, 0] = flow[j, i, 1] = 0
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _explains(
-    now: np.ndarray, before: np.ndarray, black: int, y: int, x: int, u: float, v: float
-) -> bool:
-    height, width = now.shape
-    y0, y1, x0, x1 = int(np.floor(y - v)), int(np.ceil(y - v)), int(np.floor(x - u)), int(np.ceil(x - u))
-    still = moved = pairs = holes = opened = closed = missed = 0
-    for j in range(max(0, -y0), min(WINDOW_PX, height - y1)):
-        for i in range(max(0, -x0), min(WINDOW_PX, width - x1)):
-            here, was = np.int32(now[y + j, x + i]), np.int32(before[y + j, x + i])
-            a, b = np.int32(before[y0 + j, x0 + i]), np.int32(before[y1 + j, x1 + i])
-            solid, was_solid, came_solid = here > black, was > black, min(a, b) > black
-            all_solid = solid & was_solid & came_solid
-            still += all_solid * min(2 * abs(here - was), 2 * STEP_LEVELS)
-            moved += all_solid * min(abs(2 * here - a - b), 2 * STEP_LEVELS)
-            pairs += all_solid
-            holes += not solid
-            opened += was_solid & (not solid)
-            closed += solid & (not was_solid)
-            missed += (solid != (a > black)) & (solid != (b > black))
-    surface = pairs >= WINDOW_PX and moved < SURFACE_RATIO * still - 2 * SURFACE_MARGIN * pairs
-    contradicted = SURFACE_RATIO * moved > still + 2 * SURFACE_MARGIN * pairs
-    outline = min(holes, WINDOW_PX**2 - holes) >= BLOCK_PX and not contradicted
-    return surface or (outline and missed < OUTLINE_RATIO * max(opened, closed) - OUTLINE_MARGIN_PX)
+@intrinsic
+def _copy_row(_: Any, target: Any, to: Any, source: Any, at: Any) -> Any:
+    """Move a window's row between flat indices in one instruction, where a loop would take 16."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        into, out_of = (
+            builder.gep(context.make_array(signature.args[k])(context, builder, values[k]).data, [values[k + 1]])
+            for k in (0, 2)
+        )
+        cgutils.raw_memcpy(builder, into, out_of, cgutils.intp_t(WINDOW_PX), 1)
+
+    return (types.void(target, to, source, at), generate) if source.layout == "C" else None
+
+
+@njit(forceinline=True, error_model="numpy")
+def _explains(samples: np.ndarray, black: np.uint8) -> bool:
+    """`samples` holds a window, the same place a frame ago, and its source rounded both ways."""
+    u8, i16 = np.uint8, np.int16  # every step is narrowed, so that many pixels go at once
+    still = moved = pairs = holes = opened = closed = missed = i16(0)
+    for i in range(SAMPLES):
+        here, was = samples[i], samples[SAMPLES + i]
+        a, b = samples[2 * SAMPLES + i], samples[3 * SAMPLES + i]
+        came = u8((a + b + 1) >> 1)
+        solid, was_solid, a_solid, b_solid = here > black, was > black, a > black, b > black
+        limit = u8(STEP_LEVELS) if solid & was_solid & a_solid & b_solid else u8(0)
+        still = i16(still + min(u8(max(here, was) - min(here, was)), limit))
+        moved = i16(moved + min(u8(max(here, came) - min(here, came)), limit))
+        pairs, holes = i16(pairs + (limit > 0)), i16(holes + (not solid))
+        opened, closed = i16(opened + (was_solid > solid)), i16(closed + (solid > was_solid))
+        missed = i16(missed + ((solid != a_solid) & (solid != b_solid)))
+    margin = SURFACE_MARGIN * pairs
+    if pairs >= BLOCK_PX and moved < SURFACE_RATIO * still - margin:
+        return True
+    outline = min(holes, SAMPLES - holes) >= BLOCK_PX // 2 and SURFACE_RATIO * moved <= still + margin
+    return outline and missed < OUTLINE_RATIO * max(opened, closed) - OUTLINE_MARGIN_PX

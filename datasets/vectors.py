@@ -93,34 +93,49 @@ def _rasterise(
 ) -> None:
     """Give each block the vector that covers its top left corner."""
     rows, cols = valid.shape
-    per_px = 1 / (BLOCK_PX * scale)
-    for r in records:
+    per_px, pairs = np.float32(1 / (BLOCK_PX * scale)), flow.reshape(-1, 2)
+    known, almost = valid.ravel(), np.float32(0.999)
+    for k in range(len(records)):
+        r = records[k]
         if r.source >= 0:
             continue
-        factor = np.float32(-1) / np.float32(r.motion_scale * scale)
-        u, v = r.motion_x * factor, r.motion_y * factor
-        top, left = r.dst_y - r.h // 2, r.dst_x - r.w // 2
-        first, last = max(int(left * per_px + 0.999), 0), int((left + r.w) * per_px + 0.999)
-        for y in range(max(int(top * per_px + 0.999), 0), min(int((top + r.h) * per_px + 0.999), rows)):
-            for x in range(first, min(last, cols)):
-                flow[y, x, 0], flow[y, x, 1], valid[y, x] = u, v, True
+        factor = np.float32(-1) / (np.float32(r.motion_scale) * np.float32(scale))
+        u, v = np.float32(r.motion_x) * factor, np.float32(r.motion_y) * factor
+        top, left = r.dst_y - (r.h >> 1), r.dst_x - (r.w >> 1)
+        y0, x0 = int(np.float32(top) * per_px + almost), int(np.float32(left) * per_px + almost)
+        y1 = min(int(np.float32(top + r.h) * per_px + almost), rows)
+        x1 = min(int(np.float32(left + r.w) * per_px + almost), cols)
+        # No coded block is over 2 x 2 of ours, and writing one twice is quicker than a loop.
+        if 0 <= y0 < y1 and 0 <= x0 < x1:
+            for at in (y0 * cols + x0, y0 * cols + x1 - 1, (y1 - 1) * cols + x0, (y1 - 1) * cols + x1 - 1):
+                pairs[np.uint64(at), 0], pairs[np.uint64(at), 1], known[np.uint64(at)] = u, v, True
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def bridge(flow: np.ndarray, valid: np.ndarray) -> None:
     """Fill unknown blocks near known ones with their neighbours' mean, ring by ring, in place."""
     rows, cols = valid.shape
-    unknown = np.flatnonzero(~valid)
+    unknown = [(y, x) for y in range(rows) if not _all(valid[y]) for x in range(cols) if not valid[y, x]]
     for _ in range(BRIDGE_BLOCKS):
-        known = valid.copy()
-        for index in unknown:
-            y, x = index // cols, index % cols
-            if known[y, x]:
+        filled = []
+        for y, x in unknown:
+            if valid[y, x]:
                 continue
             u, v, count = 0.0, 0.0, 0
             for j in range(max(y - 1, 0), min(y + 2, rows)):
                 for i in range(max(x - 1, 0), min(x + 2, cols)):
-                    if known[j, i]:
+                    if valid[j, i]:
                         u, v, count = u + flow[j, i, 0], v + flow[j, i, 1], count + 1
             if count:
-                flow[y, x, 0], flow[y, x, 1], valid[y, x] = u / count, v / count, True
+                flow[y, x, 0], flow[y, x, 1] = u / count, v / count
+                filled.append((y, x))
+        for y, x in filled:
+            valid[y, x] = True
+
+
+@njit(forceinline=True)
+def _all(row: np.ndarray) -> bool:
+    result = True
+    for i in range(len(row)):  # without an early exit, so that it vectorises
+        result &= row[i]
+    return result

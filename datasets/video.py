@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import av
-import cv2
 import numpy as np
+from numba import njit
 
 from mfhodg.datasets.containers import is_truncated
 from mfhodg.datasets.pictures import (
@@ -27,7 +27,6 @@ NOT_RECORDINGS = {"tty", "concat", "hls", "bin", "xbin", "idf", "adf"}  # text t
 LOSSLESS_CODECS = {"ffv1", "rawvideo", "png", "huffyuv", "ffvhuff", "utvideo", "magicyuv"}
 VIDEO_BLACK = 16
 RINGING_LEVELS = 6
-HOLE_RIM = np.ones((5, 5), np.uint8)
 GREY_CHECK_EVERY = 500
 
 
@@ -161,12 +160,28 @@ def _cut_holes(path: Path, picture: Picture, frame: av.VideoFrame, lossy: bool) 
     floor = (VIDEO_BLACK * limited + RINGING_LEVELS * lossy) * level
     if not lossy:
         return Picture(depth_of(path, np.where(plane > floor, plane, 0)))
-    darkest, brightest = cv2.minMaxLoc(plane)[:2]
-    if brightest <= floor:
+    picture.pixels, any_left = _without_rims(plane, plane.dtype.type(floor))
+    if not any_left:
         return Picture(None)
-    if darkest <= floor:
-        solid = cv2.erode(cv2.compare(plane, floor, cv2.CMP_GT), HOLE_RIM)
-        picture.pixels = cv2.copyTo(plane, solid)
     if level == 1:
         picture.grey, picture.black = plane, floor
     return picture
+
+
+@njit(cache=True, nogil=True)
+def _without_rims(plane: np.ndarray, floor: np.integer) -> tuple[np.ndarray, bool]:
+    """`plane` with 0 within 2 px of any value up to `floor`, and whether anything is left."""
+    height, width = plane.shape
+    out, least, left = np.empty_like(plane), np.empty(width + 4, plane.dtype), False
+    for y in range(height):
+        a, b, row = plane[max(y - 2, 0)], plane[max(y - 1, 0)], plane[y]
+        c, d, into = plane[min(y + 1, height - 1)], plane[min(y + 2, height - 1)], out[y]
+        for x in range(width):
+            least[x + 2] = min(a[x], b[x], row[x], c[x], d[x])
+        least[0] = least[1] = least[2]
+        least[width + 2] = least[width + 3] = least[width + 1]
+        for x in range(width):
+            solid = min(least[x], least[x + 1], least[x + 2], least[x + 3], least[x + 4]) > floor
+            into[x] = row[x] * solid
+        left = left or into.any()
+    return out, left
