@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mfhodg.datasets.containers import is_truncated
 from mfhodg.datasets.pictures import StreamInfo, check_size
 from mfhodg.errors import InputError, bad_input
 
@@ -41,6 +42,8 @@ def load_array(path: Path) -> np.ndarray:
 def _mat_variable(path: Path) -> tuple[str, tuple[int, ...]]:
     from scipy.io import whosmat
 
+    if is_truncated(path, "mat"):
+        raise bad_input(path, "it is truncated", "Copy or save it again")
     with _reading(path):
         found = [(key, shape) for key, shape, _ in whosmat(path) if len(shape) == 3]
     if len(found) != 1:

@@ -22,7 +22,17 @@ class NamedFrames:
         return str(self.home)
 
 
-Source = str | os.PathLike[str] | np.ndarray | NamedFrames
+@dataclass(frozen=True)
+class Joined:
+    """Streams of one size, played one after the other."""
+
+    parts: tuple["Source", ...]
+
+    def __str__(self) -> str:
+        return f"{len(self.parts)} joined clips, from {name_of(self.parts[0])}"
+
+
+Source = str | os.PathLike[str] | np.ndarray | NamedFrames | Joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +64,10 @@ class Clip:
                 "Give 0 <= start_frame < end_frame",
             )
 
+    @property
+    def is_cut(self) -> bool:
+        return self.start_frame > 0 or self.end_frame is not None
+
     def __str__(self) -> str:
         return name_of(next(s for s in (self.rgb, self.depth, self.events) if s is not None))
 
@@ -79,9 +93,11 @@ class Dataset:
     """Examples under one protocol.
 
     `mirrored` maps each label to the label of its left-right mirror image, where that is known.
+    `notes` are shown beside the figures.
     """
 
     name: str
     protocol: str
     examples: list[Example]
     mirrored: dict[str, str] | None = None
+    notes: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Find truncated videos, which FFmpeg plays without complaint up to where they stop."""
+"""Find truncated files at once. FFmpeg plays them without complaint up to where they stop."""
 
 from pathlib import Path
 from typing import BinaryIO
@@ -11,7 +11,7 @@ def is_truncated(path: Path, format_name: str) -> bool:
     size = path.stat().st_size
     if format_name == "mpegts":
         return size % TS_PACKET_BYTES != 0 and size % (TS_PACKET_BYTES + 4) != 0
-    part_end = {"avi": _riff_end, "mov": _box_end, "matroska": _ebml_end}.get(
+    part_end = {"avi": _riff_end, "mov": _box_end, "matroska": _ebml_end, "mat": _mat_end}.get(
         format_name.split(",")[0]
     )
     position = 0
@@ -38,6 +38,13 @@ def _box_end(file: BinaryIO) -> int | None:
     if length == 1:
         length = int.from_bytes(file.read(8))
     return start + length if length and tag.isalnum() else None
+
+
+def _mat_end(file: BinaryIO) -> int | None:
+    if file.tell() == 0:
+        return 128 if file.read(128).endswith(b"\x01IM") else None  # version 5, little-endian
+    length = int.from_bytes(file.read(8)[4:], "little")
+    return file.tell() + length
 
 
 def _ebml_end(file: BinaryIO) -> int | None:

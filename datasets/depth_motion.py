@@ -77,7 +77,11 @@ def still_flicker(
             # At the picture's edge the window slides inwards, until its source is inside too.
             y = max(min(row * BLOCK_PX, height - WINDOW_PX - max(down, 0)), max(-up, 0))
             x = max(min(col * BLOCK_PX, width - WINDOW_PX - max(right, 0)), max(-left, 0))
-            if (u == 0 and v == 0) or y + max(down, 0) + WINDOW_PX > height or x + max(right, 0) + WINDOW_PX > width:
+            if (
+                (u == 0 and v == 0)
+                or y + max(down, 0) + WINDOW_PX > height
+                or x + max(right, 0) + WINDOW_PX > width
+            ):
                 continue
             for j in range(SAMPLES // WINDOW_PX):
                 to, at = j * WINDOW_PX, (y + 2 * j) * width + x
@@ -97,7 +101,10 @@ def _copy_row(_: Any, target: Any, to: Any, source: Any, at: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         into, out_of = (
-            builder.gep(context.make_array(signature.args[k])(context, builder, values[k]).data, [values[k + 1]])
+            builder.gep(
+                context.make_array(signature.args[k])(context, builder, values[k]).data,
+                [values[k + 1]],
+            )
             for k in (0, 2)
         )
         cgutils.raw_memcpy(builder, into, out_of, cgutils.intp_t(WINDOW_PX), 1)
@@ -124,5 +131,7 @@ def _explains(samples: np.ndarray, black: np.uint8) -> bool:
     margin = SURFACE_MARGIN * pairs
     if pairs >= BLOCK_PX and moved < SURFACE_RATIO * still - margin:
         return True
-    outline = min(holes, SAMPLES - holes) >= BLOCK_PX // 2 and SURFACE_RATIO * moved <= still + margin
+    outline = (
+        min(holes, SAMPLES - holes) >= BLOCK_PX // 2 and SURFACE_RATIO * moved <= still + margin
+    )
     return outline and missed < OUTLINE_RATIO * max(opened, closed) - OUTLINE_MARGIN_PX

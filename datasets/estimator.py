@@ -41,5 +41,7 @@ class VectorEstimator:
         luma[:height, width:] = grey[:, -1:]
         luma[height:] = luma[height - 1]
         self._frame.pts, self._count = self._count, self._count + 1
-        frames = [f for packet in self._encoder.encode(self._frame) for f in self._decoder.decode(packet)]
+        frames = [
+            f for packet in self._encoder.encode(self._frame) for f in self._decoder.decode(packet)
+        ]
         return CodedVectors(records_of(frames[0]) if frames else NO_RECORDS)

@@ -79,7 +79,9 @@ def image_reader(home: Path, depth: bool) -> Iterator[Callable[[str], np.ndarray
             return image
         # PGM is big-endian, but some recorders dump their memory. The smoother reading is right.
         if swapped is None and image.any():
-            swapped = _roughness(image.byteswap()) < _roughness(image) / 4 and bool((image % 256).any())
+            swapped = _roughness(image.byteswap()) < _roughness(image) / 4 and bool(
+                (image % 256).any()
+            )
         return image.byteswap() if swapped else image
 
     with _byte_reader(home) as read_bytes:

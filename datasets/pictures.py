@@ -71,7 +71,9 @@ def luma_of(name: object, image: np.ndarray) -> np.ndarray:
     """(H, W) uint8 luma of a grey or RGB uint8 image."""
     if image.dtype != np.uint8 or image.shape[2:] not in [(), (1,), (3,), (4,)] or image.ndim < 2:
         cause = f"a {image.dtype} frame of shape {image.shape} is no grey or RGB picture"
-        raise bad_input(name, cause, "Give uint8 frames of (H, W) or (H, W, 3), or pass it as depth")
+        raise bad_input(
+            name, cause, "Give uint8 frames of (H, W) or (H, W, 3), or pass it as depth"
+        )
     if image.ndim == 2 or image.shape[2] == 1:
         return np.array(image.reshape(image.shape[:2]), order="C")
     return cv2.cvtColor(np.ascontiguousarray(image), cv2.COLOR_RGB2GRAY)

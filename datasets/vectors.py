@@ -88,9 +88,7 @@ def field_of(
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _rasterise(
-    records: np.ndarray, scale: float, flow: np.ndarray, valid: np.ndarray
-) -> None:
+def _rasterise(records: np.ndarray, scale: float, flow: np.ndarray, valid: np.ndarray) -> None:
     """Give each block the vector that covers its top left corner."""
     rows, cols = valid.shape
     per_px, pairs = np.float32(1 / (BLOCK_PX * scale)), flow.reshape(-1, 2)
@@ -107,7 +105,12 @@ def _rasterise(
         x1 = min(int(np.float32(left + r.w) * per_px + almost), cols)
         # No coded block is over 2 x 2 of ours, and writing one twice is quicker than a loop.
         if 0 <= y0 < y1 and 0 <= x0 < x1:
-            for at in (y0 * cols + x0, y0 * cols + x1 - 1, (y1 - 1) * cols + x0, (y1 - 1) * cols + x1 - 1):
+            for at in (
+                y0 * cols + x0,
+                y0 * cols + x1 - 1,
+                (y1 - 1) * cols + x0,
+                (y1 - 1) * cols + x1 - 1,
+            ):
                 pairs[np.uint64(at), 0], pairs[np.uint64(at), 1], known[np.uint64(at)] = u, v, True
 
 
@@ -115,7 +118,9 @@ def _rasterise(
 def bridge(flow: np.ndarray, valid: np.ndarray) -> None:
     """Fill unknown blocks near known ones with their neighbours' mean, ring by ring, in place."""
     rows, cols = valid.shape
-    unknown = [(y, x) for y in range(rows) if not _all(valid[y]) for x in range(cols) if not valid[y, x]]
+    unknown = [
+        (y, x) for y in range(rows) if not _all(valid[y]) for x in range(cols) if not valid[y, x]
+    ]
     for _ in range(BRIDGE_BLOCKS):
         filled = []
         for y, x in unknown:

@@ -1,7 +1,7 @@
 """Decode a video file into upright pictures, with its own motion vectors where they are right."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import av
@@ -90,6 +90,22 @@ def probe_video(path: Path) -> StreamInfo:
             raise _damaged(path, "none of its frames can be decoded")
         width, height = (first.width, first.height)[:: -1 if _quarter_turns(first) % 2 else 1]
         return StreamInfo(count, width, height, float(stream.average_rate or 0) or None)
+
+
+def video_times(path: Path) -> np.ndarray:
+    """Each frame's second, from the first; none if the stream has no timestamps."""
+    with _open(path) as stream:
+        packets = (p for p in _packets(path, stream) if p.size and not p.is_discard)
+        stamps = np.sort([p.pts for p in packets if p.pts is not None])
+        return (stamps - stamps[:1]) * float(stream.time_base or 0)
+
+
+def is_deep_grey(path: Path) -> bool:
+    """Whether this is a single-channel video of more than 8 bits, as only depth is."""
+    with suppress(InputError), _open(path) as stream:
+        layout = stream.codec_context.format
+        return bool(layout and layout.name.startswith("gray") and layout.components[0].bits > 8)
+    return False
 
 
 def _frames(path: Path, stream: av.VideoStream) -> Iterator[av.VideoFrame]:

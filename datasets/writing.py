@@ -31,7 +31,9 @@ def write_video(
                 encoder.height, encoder.width = image.shape[:2]
             layout = "rgb24" if image.ndim == 3 else "gray16le" if image.itemsize == 2 else "gray"
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format=layout)
-            container.mux(stream.encode(frame.reformat(format=pix_fmt, dst_color_range=_range(pix_fmt))))
+            container.mux(
+                stream.encode(frame.reformat(format=pix_fmt, dst_color_range=_range(pix_fmt)))
+            )
         container.mux(stream.encode())
     return path
 
