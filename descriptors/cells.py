@@ -90,7 +90,9 @@ def _sum_runs(columns: np.ndarray, y: int, width: int, units: np.ndarray) -> Non
 
 
 @lru_cache(maxsize=16)
-def layout(rows: int, cols: int, shapes: tuple[tuple[int, int], ...]) -> tuple[np.ndarray, np.ndarray]:
+def layout(
+    rows: int, cols: int, shapes: tuple[tuple[int, int], ...]
+) -> tuple[np.ndarray, np.ndarray]:
     """The cells of every volume that fits, for `shapes` of (cell side, stride), all in units.
 
     Gives the distinct cells as (m, 3) left, top and side, and each volume's (n, 4) among them.

@@ -45,7 +45,10 @@ def expand(image: np.ndarray) -> np.ndarray:
 
 def refine(before: np.ndarray, after: np.ndarray, flow: Flow) -> None:
     """Improve `flow` between two expansions, in place."""
-    system, window = np.empty_like(before), cv2.getGaussianKernel(WINDOW_PX, WINDOW_SIGMA, cv2.CV_32F)
+    system, window = (
+        np.empty_like(before),
+        cv2.getGaussianKernel(WINDOW_PX, WINDOW_SIGMA, cv2.CV_32F),
+    )
     smooth = np.empty_like(before)
     for _ in range(ITERATIONS):
         _constraints(before, after, flow, system)
@@ -75,7 +78,9 @@ def _warp_row(after: np.ndarray, before: np.ndarray, flow: Flow, y: int, out: np
             a, b = fx - np.float32(left), fy - np.float32(top)
             for k in range(5):
                 upper = after[k, top, left] + a * (after[k, top, right] - after[k, top, left])
-                lower = after[k, bottom, left] + a * (after[k, bottom, right] - after[k, bottom, left])
+                lower = after[k, bottom, left] + a * (
+                    after[k, bottom, right] - after[k, bottom, left]
+                )
                 out[k, x] = upper + b * (lower - upper)
         else:
             for k in range(5):
@@ -97,7 +102,11 @@ def _constraints(before: np.ndarray, after: np.ndarray, flow: Flow, out: np.ndar
             u, v = flow[0, y, x], flow[1, y, x]
             bx = (before[0, y, x] - moved[0, x]) * half * trust + xx * u + xy * v
             by = (before[1, y, x] - moved[1, x]) * half * trust + xy * u + yy * v
-            out[0, y, x], out[1, y, x], out[2, y, x] = xx * xx + xy * xy, (xx + yy) * xy, yy * yy + xy * xy
+            out[0, y, x], out[1, y, x], out[2, y, x] = (
+                xx * xx + xy * xy,
+                (xx + yy) * xy,
+                yy * yy + xy * xy,
+            )
             out[3, y, x], out[4, y, x] = xx * bx + xy * by, xy * bx + yy * by
 
 
@@ -129,10 +138,17 @@ class FarnebackPyramid:
     def push(self, grey: np.ndarray) -> list[Flow]:
         """The flow from the frame before at each scale; none for the first frame."""
         image = grey.astype(np.float32)
-        before, self._before = self._before, [self._expand(image, k) for k in range(len(self._sizes))]
+        before, self._before = (
+            self._before,
+            [self._expand(image, k) for k in range(len(self._sizes))],
+        )
         flows: list[Flow] = []
         for k in reversed(range(len(before))):
-            flow = _resized(flows[-1], self._sizes[k], self._step) if flows else np.zeros_like(before[k][:2])
+            flow = (
+                _resized(flows[-1], self._sizes[k], self._step)
+                if flows
+                else np.zeros_like(before[k][:2])
+            )
             refine(before[k], self._before[k], flow)
             flows.append(np.empty_like(flow))
             for plane, out in zip(flow, flows[-1], strict=True):

@@ -64,7 +64,9 @@ filled = _lanewise(lambda _, a: a, 1)
 absolute = _lanewise(lambda b, a: _call(b, "fabs", _VECTOR, a), 1)
 root = _lanewise(lambda b, a: _call(b, "sqrt", _VECTOR, a), 1)
 total = _lanewise(
-    lambda b, a: _call(b, "vector.reduce.fadd", ir.FloatType(), ir.FloatType()(0), a), 1, types.float32
+    lambda b, a: _call(b, "vector.reduce.fadd", ir.FloatType(), ir.FloatType()(0), a),
+    1,
+    types.float32,
 )
 larger = _lanewise(lambda b, x, y: _select(b, x, y, x, y), 2)
 smaller = _lanewise(lambda b, x, y: _select(b, y, x, x, y), 2)
@@ -85,7 +87,9 @@ _define(operator.truediv, "fdiv")
 def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     offset = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(data, [offset]), ir.VectorType(data.type.pointee, WIDTH).as_pointer())
+    return builder.bitcast(
+        builder.gep(data, [offset]), ir.VectorType(data.type.pointee, WIDTH).as_pointer()
+    )
 
 
 @intrinsic

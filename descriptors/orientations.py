@@ -12,6 +12,7 @@ from mfhodg.descriptors.lanes import (
     LANE_NUMBERS,
     WIDTH,
     absolute,
+    filled,
     if_greater,
     larger,
     load,
@@ -84,7 +85,9 @@ def _tile(x: int, first: int, end: int, width: int) -> tuple:
 
 
 @inlined
-def add_gradient_rows(plane: np.ndarray, hole: float, top: int, end: int, columns: np.ndarray) -> None:
+def add_gradient_rows(
+    plane: np.ndarray, hole: float, top: int, end: int, columns: np.ndarray
+) -> None:
     """Vote with [1, 0, -1] gradients. Those that touch the outside, or a value of `hole` or
     less, are left out. The plane is at least 16 wide."""
     height, width = plane.shape
@@ -103,17 +106,20 @@ def add_gradient_rows(plane: np.ndarray, hole: float, top: int, end: int, column
 
 
 @inlined
-def add_flow_rows(flow: np.ndarray, still_px: float, top: int, end: int, columns: np.ndarray) -> None:
-    """Vote with (2, H, W) flow. A known vector of up to `still_px` puts 1 in the ninth bin."""
+def add_flow_rows(
+    flow: np.ndarray, still_px: float, top: int, end: int, columns: np.ndarray
+) -> None:
+    """Vote with (2, H, W) flow. A known vector of up to `still_px` puts 1 in any ninth bin."""
     _, height, width = flow.shape
     ninth = STILL_BIN * columns.shape[1]
     for tile in range(0, width, WIDTH):
         x, used = _tile(tile, 0, width, width)
-        sums, still = _sums(columns, x), load(columns, ninth + x)
+        sums, still = _sums(columns, x), filled(0)
         for y in range(top, end):
             u, v = load(flow, y * width + x), load(flow, (height + y) * width + x)
             known = if_greater(u, UNKNOWN, used, 0)
             moving = if_greater(u * u + v * v, still_px * still_px, known, 0)
             sums, still = _vote(u * moving, v * moving, sums), still + (known - moving)
         _keep(columns, x, sums)
-        store(columns, ninth + x, still)
+        if len(columns) > STILL_BIN:
+            store(columns, ninth + x, load(columns, ninth + x) + still)

@@ -6,13 +6,28 @@ is high are ever kept.
 
 import numpy as np
 
-from mfhodg.descriptors.lanes import LANE_NUMBERS, WIDTH, filled, if_greater, load, root, store, total
-from mfhodg.descriptors.orientations import BINS, add_flow_rows, add_gradient_rows, inlined, kernel, padded
+from mfhodg.descriptors.lanes import (
+    LANE_NUMBERS,
+    WIDTH,
+    filled,
+    if_greater,
+    load,
+    root,
+    store,
+    total,
+)
+from mfhodg.descriptors.orientations import (
+    BINS,
+    add_flow_rows,
+    add_gradient_rows,
+    inlined,
+    kernel,
+    padded,
+)
 
 BIN_FLOOR = 0.05
 ROUNDING = 1e-6  # of the integral; less than this is no vote, or the norm would blow it up
 SPARE = WIDTH - BINS
-
 
 
 @kernel

@@ -53,7 +53,9 @@ class _Tracks:
         self.params = params
         self.steps = np.empty(0, np.int64)
         self.paths = np.empty((0, params.length_frames + 1, 2), np.float32)
-        self.sums = {k: np.empty((0, SLICES, 4 * bins_of(k) + patches.SPARE), np.float32) for k in kinds}
+        self.sums = {
+            k: np.empty((0, SLICES, 4 * bins_of(k) + patches.SPARE), np.float32) for k in kinds
+        }
 
     def seed(self, grey: np.ndarray) -> None:
         """Start a track in each textured square of the grid that has none."""
@@ -99,7 +101,9 @@ class _Tracks:
         self.steps[slots] = FREE
         paths = self.paths[slots] * np.float32(scale)
         kept = _plausible(paths)
-        return paths[kept], {kind: sums[slots[kept], :, : -patches.SPARE] for kind, sums in self.sums.items()}
+        return paths[kept], {
+            kind: sums[slots[kept], :, : -patches.SPARE] for kind, sums in self.sums.items()
+        }
 
 
 @kernel
@@ -159,7 +163,12 @@ class TrackDescriber:
     """Takes consecutive frames of one size, from frame `first`, and gives tracks as they end."""
 
     def __init__(
-        self, kinds: Sequence[str], params: TrackParams, shape: tuple[int, ...], first: int = 0, allocate: Allocate = fresh
+        self,
+        kinds: Sequence[str],
+        params: TrackParams,
+        shape: tuple[int, ...],
+        first: int = 0,
+        allocate: Allocate = fresh,
     ) -> None:
         self._kinds, self._params, self._frame = tuple(kinds), params, first - 1
         self._allocate = allocate
@@ -176,9 +185,14 @@ class TrackDescriber:
         flows, greys, before = self._flow.push(grey), [grey], self._described
         for size in self._sizes[1:]:
             greys.append(cv2.resize(greys[-1], size, interpolation=cv2.INTER_LINEAR))
-        self._described = greys if depth is None else [
-            cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST_EXACT) for size in self._sizes
-        ]
+        self._described = (
+            greys
+            if depth is None
+            else [
+                cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
+                for size in self._sizes
+            ]
+        )
         ended = []
         for k, tracks in enumerate(self._tracks):
             if flows:

@@ -13,7 +13,7 @@ from typing import Literal
 
 import numpy as np
 
-from mfhodg.descriptors import cells
+from mfhodg.descriptors import cells, change
 from mfhodg.descriptors.lanes import WIDTH
 from mfhodg.descriptors.local import SLICES, Allocate, Batch, bins_of, fresh, length_of
 from mfhodg.descriptors.orientations import UNKNOWN, padded
@@ -21,7 +21,13 @@ from mfhodg.errors import bad_input
 
 BLOCK_PX = 8  # of the motion field
 REFERENCE_PX = 32
-SAMPLE_PX = {"hog": 2, "hodg": 1, "hof": BLOCK_PX, "mbhx": BLOCK_PX, "mbhy": BLOCK_PX}
+SAMPLE_PX = {
+    "hog": 2,
+    "hodg": 1,
+    "hof": BLOCK_PX,
+    "mbhx": BLOCK_PX,
+    "mbhy": BLOCK_PX,
+} | dict.fromkeys(change.KINDS, 2)
 Pooled = dict[str, np.ndarray]  # the cells' histograms, by kind
 
 
@@ -31,6 +37,7 @@ class VolumeParams:
 
     With `sampling="motion"` a volume is kept when its blocks' vectors longer than `still_px`
     add up to more than `motion_px` (for 32 px, and in proportion to area for other sizes).
+    With `change`, `dflow` also describes how depth changes between frames.
     """
 
     sizes: tuple[int, ...] = (32,)
@@ -40,6 +47,7 @@ class VolumeParams:
     sampling: Literal["motion", "all"] = "motion"
     still_px: float = 0.4
     motion_px: float = 8.0
+    change: bool = False
 
     def __post_init__(self) -> None:
         if not self.sizes or any(size <= 0 or size % 16 for size in self.sizes):
@@ -50,6 +58,11 @@ class VolumeParams:
             raise bad_input("cell_frames or stride_frames", "it is 0", "Use 1 or more")
 
     @property
+    def density(self) -> float:
+        """Volumes per pixel and frame, if all were kept."""
+        return sum((self.stride_px or size // 2) ** -2 for size in self.sizes) / self.stride_frames
+
+    @property
     def length_frames(self) -> int:
         return SLICES * self.cell_frames
 
@@ -58,7 +71,12 @@ class VolumeDescriber:
     """Takes consecutive frames of one size, from frame `first`, and gives volumes as they end."""
 
     def __init__(
-        self, kinds: Sequence[str], params: VolumeParams, shape: tuple[int, ...], first: int = 0, allocate: Allocate = fresh
+        self,
+        kinds: Sequence[str],
+        params: VolumeParams,
+        shape: tuple[int, ...],
+        first: int = 0,
+        allocate: Allocate = fresh,
     ) -> None:
         self._kinds, self._params, self._first = tuple(kinds), params, first
         self._allocate = allocate
@@ -70,20 +88,39 @@ class VolumeDescriber:
         self._tick = math.gcd(params.cell_frames, params.stride_frames)
         rows, self._cols = shape[0] // unit, shape[1] // unit
         self._columns = {
-            kind: np.zeros((rows, bins_of(kind), padded(-(-shape[1] // SAMPLE_PX[kind]))), np.float32)
+            kind: np.zeros(
+                (rows, bins_of(kind), padded(-(-shape[1] // SAMPLE_PX[kind]))), np.float32
+            )
             for kind in dict.fromkeys([*kinds, "hof"] if params.sampling == "motion" else kinds)
         }
-        shapes = tuple((size // (2 * unit), s // unit) for size, s in zip(params.sizes, strides, strict=True))
+        shapes = tuple(
+            (size // (2 * unit), s // unit) for size, s in zip(params.sizes, strides, strict=True)
+        )
         self._cells, self._volumes = cells.layout(rows, self._cols, shapes)
-        self._places = np.float32(self._cells[self._volumes[:, 3]] * unit)  # centre, and half the side
+        self._places = np.float32(
+            self._cells[self._volumes[:, 3]] * unit
+        )  # centre, and half the side
         self._needed = params.motion_px * (2 * self._places[:, 2] / REFERENCE_PX) ** 2
         self._per_cell = params.cell_frames // self._tick
         self._ticks: deque[Pooled] = deque(maxlen=SLICES * self._per_cell)
         self._slices: deque[Pooled] = deque(maxlen=(SLICES - 1) * self._per_cell + 1)
+        self._changes = [kind for kind in kinds if kind in change.KINDS]
+        self._before: tuple[np.ndarray, np.ndarray] | None = None
         self._seen = 0
 
-    def push(self, pixels: np.ndarray | None, flow: np.ndarray, valid: np.ndarray) -> Batch | None:
-        """`pixels` is (H, W) luma or depth, or None if dropped; `flow` and `valid` its field."""
+    def push(
+        self,
+        pixels: np.ndarray | None,
+        flow: np.ndarray,
+        valid: np.ndarray,
+        grey: np.ndarray | None = None,
+    ) -> Batch | None:
+        """`pixels` is (H, W) luma or depth, or None if dropped; `flow` and `valid` its field.
+
+        The kinds of `change` also need `grey`, the depth as 8-bit levels.
+        """
+        if self._changes and pixels is not None and grey is not None:
+            self._vote_change(pixels, grey)
         self._vote(pixels, cells.planar(flow, valid))
         self._seen += 1
         if self._seen % self._tick:
@@ -115,13 +152,23 @@ class VolumeDescriber:
                 cells.add_gradients(flow[int(kind == "mbhy")], UNKNOWN, rows, columns)
             elif pixels is not None and kind == "hog":
                 cells.add_gradients(cells.halve(pixels), UNKNOWN, rows, columns)
-            elif pixels is not None:
+            elif pixels is not None and kind == "hodg":
                 cells.add_gradients(pixels, 0.0, rows, columns)
+
+    def _vote_change(self, depth: np.ndarray, grey: np.ndarray) -> None:
+        (depth_before, grey_before), self._before = self._before or (depth, grey), (depth, grey)
+        planes = change.change_planes(depth, depth_before, grey, grey_before)
+        for kind in self._changes:
+            cells.add_flow(
+                planes[change.KINDS.index(kind)], 0.0, self._unit // 2, self._columns[kind]
+            )
 
     def _end_tick(self) -> None:
         self._ticks.append(
             {
-                kind: cells.pool(cells.drain(columns, self._unit // SAMPLE_PX[kind], self._cols), self._cells)
+                kind: cells.pool(
+                    cells.drain(columns, self._unit // SAMPLE_PX[kind], self._cols), self._cells
+                )
                 for kind, columns in self._columns.items()
             }
         )

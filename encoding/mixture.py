@@ -14,7 +14,9 @@ BLOCK_ROWS = 512  # a block's inputs and scores stay in the processor's cache
 LOG_POSTERIOR_FLOOR = np.float32(np.log(1e-6))  # relative to the best component
 VARIANCE_FLOOR_SHARE = 0.01  # of the data's mean variance, so that no unit is assumed
 WEIGHT_FLOOR = 1e-6
-SEEDING_ROWS_PER_COMPONENT = 16
+# Descriptors per component: for the seeds, and for all but the last few iterations.
+SEEDING_ROWS, EARLY_ROWS = 16, 64
+FULL_ITERATIONS = 4
 
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
@@ -48,11 +50,19 @@ class Mixture:
         means, variances = self.means.astype(np.float64) - self.centre, self.variances
         matrix = np.hstack([means / variances, -0.5 / variances]).T
         spread = (np.log(2 * np.pi * variances) + means**2 / variances).sum(axis=1)
-        return np.ascontiguousarray(matrix, np.float32), np.float32(np.log(self.weights) - spread / 2)
+        return np.ascontiguousarray(matrix, np.float32), np.float32(
+            np.log(self.weights) - spread / 2
+        )
 
     def empty(self, order: int) -> Statistics:
         count, width = self.means.shape
         return Statistics(np.zeros(count), np.zeros((count, order * width), np.float32))
+
+    def posteriors(self, values: np.ndarray) -> np.ndarray:
+        """(n, K), in full."""
+        (matrix, offset), x = self._log_density, values - self.centre
+        scores = np.hstack([x, x * x]) @ matrix + offset
+        return np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
 
     def accumulate(self, values: np.ndarray, into: Statistics) -> Statistics:
         """Add the statistics of (n, D) descriptors."""
@@ -80,7 +90,11 @@ def _powers(values: np.ndarray, centre: np.ndarray, out: np.ndarray) -> int:
 
 @kernel
 def _assign(
-    scores: np.ndarray, offset: np.ndarray, powers: np.ndarray, mass: np.ndarray, moments: np.ndarray
+    scores: np.ndarray,
+    offset: np.ndarray,
+    powers: np.ndarray,
+    mass: np.ndarray,
+    moments: np.ndarray,
 ) -> float:
     """Share each row of `powers` among its likely components. Gives the log likelihood."""
     components = len(offset)
@@ -140,13 +154,14 @@ def fit_mixture(values: np.ndarray, components: int, iterations: int, seed: int)
     """Fit to (n, D) descriptors by EM, from k-means++ seeds. Needs n >= components."""
     values = np.ascontiguousarray(values, np.float32)
     rng = np.random.default_rng(seed)
-    few = values[rng.permutation(len(values))[: SEEDING_ROWS_PER_COMPONENT * components]]
+    values = values[rng.permutation(len(values))]
+    few, some = (values[: rows * components] for rows in (SEEDING_ROWS, EARLY_ROWS))
     floor = max(VARIANCE_FLOOR_SHARE * float(few.var(axis=0).mean()), 1e-12)
     seeds = _spread_seeds(few, rng.random(components)).astype(np.float64)
     # Equal, narrow variances make the first iteration a k-means step.
     mixture = Mixture(np.full(components, 1 / components), seeds, np.full(seeds.shape, 10 * floor))
-    for _ in range(iterations):
-        mixture, _ = em_step(mixture, values, floor)
+    for left in reversed(range(iterations)):
+        mixture, _ = em_step(mixture, values if left < FULL_ITERATIONS else some, floor)
     return mixture
 
 
