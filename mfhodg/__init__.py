@@ -13,8 +13,17 @@ if not (_here / "descriptors").is_dir():
 
 # Imported on first use, so that `mfhodg --help` loads neither Numba nor scikit-learn.
 _HOMES = {
+    "ActionClassifier": "classifier",
     "Clip": "datasets.clips",
+    "Descriptors": "extraction",
+    "FisherEncoder": "encoding.fisher",
     "InputError": "errors",
+    "Live": "live",
+    "MotionField": "datasets.motion",
+    "Timeline": "timeline",
+    "event_frames": "descriptors.event_frames",
+    "extract": "extraction",
+    "motion_fields": "extraction",
     "read_events": "datasets.events",
 }
 __all__ = list(_HOMES)

@@ -1,0 +1,3 @@
+from mfhodg.cli.main import main
+
+main(prog_name="mfhodg")

@@ -1,0 +1,36 @@
+"""The `mfhodg` command. Its subcommands import what they need only when they run."""
+
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from mfhodg import __version__
+from mfhodg.benchmarks.command import Command, cache_option
+from mfhodg.cli import extract, features, predict, show, train
+
+BENCHMARKS = ("salads50", "ace", "utd_mhad", "custom", "dvs_gesture", "ucf11_events")
+
+
+@click.group(commands=[extract.main, train.main, predict.main, features.main, show.main])
+@click.version_option(__version__, prog_name="mfhodg")
+def main() -> None:
+    """Recognise actions in RGB, depth and event-camera recordings."""
+
+
+@main.group(commands=[import_module(f"mfhodg.benchmarks.{name}").main for name in BENCHMARKS])
+def benchmark() -> None:
+    """Compare the methods on a dataset, or time them."""
+
+
+@main.command("cache", cls=Command)
+@cache_option
+@click.option("--clear", is_flag=True, help="Remove everything in it.")
+def show_cache(cache: Path | None, clear: bool) -> None:
+    """Show where the cache is and how large, or clear it."""
+    from mfhodg.cache import Cache
+
+    store = Cache(cache, limit_gb=float("inf"))
+    if clear:
+        store.clear()
+    click.echo(f"{store.entries.parent}: {store.trim() / 1e9:.2f} GB")

@@ -1,0 +1,133 @@
+"""Files for other programs: descriptors as arrays or text, tables as CSV, timelines as subtitles."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import numpy as np
+from numba import njit
+
+from mfhodg.datasets.pictures import StreamInfo
+from mfhodg.descriptors.local import Batch
+from mfhodg.files import write_arrays
+from mfhodg.metrics import BACKGROUND
+from mfhodg.recipes import Recipe
+
+if TYPE_CHECKING:
+    from mfhodg.extraction import Descriptors
+    from mfhodg.timeline import Segment
+
+DESCRIPTORS_VERSION = 1
+FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+\-@\t\r]")
+
+
+def as_text(cell: object) -> object:
+    """A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it text."""
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
+def write_csv(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
+    csv.writer(file, lineterminator="\n").writerows(map(as_text, row) for row in rows)
+
+
+def save_descriptors(path: Path, found: Mapping[str, "Descriptors"]) -> None:
+    arrays = {"format_version": np.array(DESCRIPTORS_VERSION)}
+    for name, one in found.items():
+        arrays |= {name: one.values, f"{name}_points": one.points, f"{name}_sizes_px": one.sizes_px}
+        arrays |= {} if one.tracks is None else {f"{name}_tracks": one.tracks}
+    write_arrays(path, arrays)
+
+
+def text_lines(batch: Batch, info: StreamInfo, recipe: Recipe) -> bytes:
+    """A line per descriptor, in the columns of `fastvideofeat` or `DenseTrack`."""
+    head = (
+        _volume_columns(batch, info, recipe)
+        if batch.tracks is None
+        else _track_columns(batch, info, recipe)
+    )
+    whole = np.zeros(10 + sum(values.shape[1] for values in batch.values.values()), np.bool_)
+    whole[slice(3, 10) if batch.tracks is None else 0] = True
+    table = np.column_stack([*head, *batch.values.values()])
+    return _printed(table, whole, np.empty(table.size * 24, np.uint8)).tobytes()
+
+
+def _volume_columns(batch: Batch, info: StreamInfo, recipe: Recipe) -> list[np.ndarray]:
+    (x, y, frame), size, length = (
+        np.float64(batch.points.T),
+        batch.sizes_px,
+        recipe.volume.length_frames,
+    )
+    first = np.maximum(frame - length // 2, 0)
+    last = np.minimum(first + length, info.frames) - 1
+    return [
+        x / info.width,
+        y / info.height,
+        frame / info.frames,
+        frame,
+        first,
+        last,
+        x - size / 2,
+        y - size / 2,
+        size,
+        size,
+    ]
+
+
+def _track_columns(batch: Batch, info: StreamInfo, recipe: Recipe) -> list[np.ndarray]:
+    assert batch.tracks is not None
+    (x, y, frame), steps = np.float64(batch.points.T), recipe.tracks.length_frames
+    last, length = (
+        frame + (steps + 1) // 2,
+        np.linalg.norm(np.diff(batch.tracks, axis=1), axis=2).sum(axis=1),
+    )
+    shares = np.clip([x / info.width, y / info.height, (last - steps / 2) / info.frames], 0, 0.999)
+    return [
+        last,
+        x,
+        y,
+        *batch.tracks.std(axis=1).T,
+        length,
+        batch.sizes_px / recipe.tracks.patch_px,
+        *shares,
+    ]
+
+
+@njit(cache=True, nogil=True)
+def _printed(table: np.ndarray, whole: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Tab-separated ASCII with six decimals. `numpy.savetxt` would take 20 times as long."""
+    at = 0
+    for row in table:
+        for column in range(len(row)):
+            decimals = 0 if whole[column] else 6
+            number, digits = (
+                np.uint64(abs(row[column]) * (1 if whole[column] else 1e6) + 0.5),
+                decimals + 1,
+            )
+            if row[column] < 0 and number:
+                out[at], at = ord("-"), at + 1
+            while number >= 10**digits:
+                digits += 1
+            end = at + digits + (decimals > 0)
+            for place in range(end - 1, at - 1, -1):
+                if decimals and place == end - 1 - decimals:
+                    out[place] = ord(".")
+                else:
+                    out[place], number = ord("0") + number % np.uint64(10), number // np.uint64(10)
+            out[end], at = ord("\t"), end + 1
+        out[at - 1] = ord("\n")
+    return out[:at]
+
+
+def subtitles(segments: Iterable["Segment"], times: np.ndarray) -> Iterator[str]:
+    """SubRip cues for all but background; `times` are the seconds at which each frame starts."""
+
+    def stamp(frame: int) -> str:
+        seconds, ms = divmod(round(1000 * times[min(frame, len(times) - 1)]), 1000)
+        return f"{seconds // 3600:02d}:{seconds // 60 % 60:02d}:{seconds % 60:02d},{ms:03d}"
+
+    for number, segment in enumerate((s for s in segments if s.label != BACKGROUND), 1):
+        # Players read <...> and {...} as markup, and the format has no escapes.
+        text = " ".join(segment.label.translate(str.maketrans("<>{}", "‹›()")).split())
+        yield f"{number}\n{stamp(segment.start_frame)} --> {stamp(segment.end_frame)}\n{text}\n\n"
