@@ -18,7 +18,13 @@ CODECS = {
     "mpeg1": ("mpg", "mpeg1video", Q3, "yuv420p", "stream"),
     "mpeg2": ("mpg", "mpeg2video", Q3, "yuv420p", "stream"),
     "mpeg2 B": ("ts", "mpeg2video", {**Q3, "bf": "2"}, "yuv420p", "estimated"),
-    "mpeg2 interlaced": ("ts", "mpeg2video", {**Q3, "flags": "+ilme+ildct"}, "yuv420p", "estimated"),
+    "mpeg2 interlaced": (
+        "ts",
+        "mpeg2video",
+        {**Q3, "flags": "+ilme+ildct"},
+        "yuv420p",
+        "estimated",
+    ),
     "mpeg4": ("avi", "mpeg4", Q3, "yuv420p", "stream"),
     "mpeg4 qpel": ("avi", "mpeg4", {**Q3, "flags": "+qpel+mv4"}, "yuv420p", "stream"),
     "mpeg4 B": ("avi", "mpeg4", {**Q3, "bf": "2"}, "yuv420p", "estimated"),
@@ -33,7 +39,13 @@ CODECS = {
     "h264 references": ("mp4", "libx264", {"bf": "0", "refs": "4"}, "yuv420p", "estimated"),
     "h264 camera": ("mp4", "libx264", {"profile": "baseline", "refs": "1"}, "yuv420p", "stream"),
     "h264 one reference": ("mp4", "libx264", {"bf": "0", "refs": "1"}, "yuv420p", "stream"),
-    "h264 ultrafast": ("mkv", "libx264", {"preset": "ultrafast", "crf": "14"}, "yuv420p", "estimated"),
+    "h264 ultrafast": (
+        "mkv",
+        "libx264",
+        {"preset": "ultrafast", "crf": "14"},
+        "yuv420p",
+        "estimated",
+    ),
     "h264 10-bit": ("mp4", "libx264", {}, "yuv420p10le", "estimated"),
     "h264 4:4:4": ("mp4", "libx264", {}, "yuv444p", "estimated"),
     "h264 rgb": ("mkv", "libx264rgb", {}, "rgb24", "estimated"),
@@ -94,14 +106,18 @@ def test_variable_frame_rate_gives_a_field_per_frame(tmp_path):
             frame.pts, frame.time_base = index + index // 3 * 4, Fraction(1, 25)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
-    np.testing.assert_allclose(scenes.medians(mfhodg.motion_fields(tmp_path / "a.mkv")), [(2, 0)] * 15, atol=0.3)
+    np.testing.assert_allclose(
+        scenes.medians(mfhodg.motion_fields(tmp_path / "a.mkv")), [(2, 0)] * 15, atol=0.3
+    )
 
 
 def test_woven_fields_give_the_motion_per_frame(tmp_path):
     moments = scenes.luma(2, 1.5, frames=24)
     woven = moments[::2].copy()
     woven[:, 1::2] = moments[1::2, 1::2]
-    path = write_video(tmp_path / "a.ts", woven, "mpeg2video", {**Q3, "flags": "+ilme+ildct"}, fps=25)
+    path = write_video(
+        tmp_path / "a.ts", woven, "mpeg2video", {**Q3, "flags": "+ilme+ildct"}, fps=25
+    )
     assert np.abs(scenes.medians(mfhodg.motion_fields(path)) - (4, 3)).max() <= 0.3
 
 
@@ -124,7 +140,9 @@ def test_frame_folders_sort_by_number_and_ignore_strays(tmp_path):
         cv2.imwrite(str(tmp_path / f"{index}.JPG"), image)
     for stray in ("Thumbs.db", "._3.jpg", "notes.txt", "cover.png", "plot1.png"):
         (tmp_path / stray).write_text("stray")
-    np.testing.assert_allclose(scenes.medians(mfhodg.motion_fields(tmp_path)), [(2, 1)] * 15, atol=0.3)
+    np.testing.assert_allclose(
+        scenes.medians(mfhodg.motion_fields(tmp_path)), [(2, 1)] * 15, atol=0.3
+    )
 
 
 @pytest.mark.parametrize("shift", [(3, 0), (-1.5, 1), (0, -6)])

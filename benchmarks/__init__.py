@@ -1,0 +1,1 @@
+"""Protocols, tables, reports and timing. Each dataset's module runs with `python -m`."""
