@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from mfhodg.datasets.pictures import StreamInfo, check_size
 from mfhodg.errors import InputError, bad_input
 
 ARRAY_SUFFIXES = (".npy", ".mat")
+T = TypeVar("T")
+MAX_INFLATION = 1032  # of zlib
 MAX_MAT_VALUES = 2**29  # a .mat cannot be streamed; this is 1 GiB of 16-bit depth
 
 
@@ -24,7 +27,14 @@ def probe_array(name: object, shape: tuple[int, ...]) -> StreamInfo:
 def probe_array_file(path: Path) -> StreamInfo:
     if path.suffix.lower() == ".npy":
         return probe_array(path, load_array(path).shape)
-    height, width, frames = _mat_variable(path)[1]
+    from scipy.io import whosmat  # slow to import, and most recordings do not need it
+
+    with _reading(path):
+        shapes = [shape for _, shape, _ in whosmat(path)]
+    if sum(np.prod(shape, dtype=float) for shape in shapes) > MAX_MAT_VALUES:
+        cause = f"it is over the limit of {MAX_MAT_VALUES:,} values for a .mat"
+        raise bad_input(path, cause, "Save it as .npy or as images, which are streamed")
+    height, width, frames = _only(path, [shape for shape in shapes if len(shape) == 3])
     return probe_array(path, (frames, height, width))
 
 
@@ -33,30 +43,25 @@ def load_array(path: Path) -> np.ndarray:
     with _reading(path):
         if path.suffix.lower() == ".npy":
             return np.lib.format.open_memmap(path, mode="r")
-        from scipy.io import loadmat  # slow to import, and most recordings do not need it
+        from scipy.io import loadmat
 
-        key = _mat_variable(path)[0]
-        return np.moveaxis(loadmat(path, variable_names=[key])[key], 2, 0)
+        # A look at the shapes costs most of a load, and a small file cannot inflate past the limit.
+        if path.stat().st_size * MAX_INFLATION > 2 * MAX_MAT_VALUES:
+            probe_array_file(path)
+        return np.moveaxis(_only(path, [a for a in loadmat(path).values() if np.ndim(a) == 3]), 2, 0)
 
 
-def _mat_variable(path: Path) -> tuple[str, tuple[int, ...]]:
-    from scipy.io import whosmat
-
-    if is_truncated(path, "mat"):
-        raise bad_input(path, "it is truncated", "Copy or save it again")
-    with _reading(path):
-        found = [(key, shape) for key, shape, _ in whosmat(path) if len(shape) == 3]
+def _only(path: Path, found: list[T]) -> T:
     if len(found) != 1:
         cause = f"it holds {len(found)} arrays of (H, W, frames)"
         raise bad_input(path, cause, "Save exactly one in the file")
-    if np.prod(found[0][1], dtype=float) > MAX_MAT_VALUES:
-        cause = f"it is over the limit of {MAX_MAT_VALUES:,} values for a .mat"
-        raise bad_input(path, cause, "Save it as .npy or as images, which are streamed")
     return found[0]
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
+    if path.suffix.lower() == ".mat" and is_truncated(path, "mat"):
+        raise bad_input(path, "it is truncated", "Copy or save it again")
     try:
         yield
     except NotImplementedError as error:

@@ -10,8 +10,6 @@ from mfhodg.datasets.vectors import EXPORT, NO_RECORDS, records_of
 
 MACROBLOCK_PX = 16
 ENCODE_OPTIONS = {
-    "qmin": "3",
-    "qmax": "3",
     "strict": "experimental",  # lifts the limit of 600 frames between I-frames
     "sc_threshold": "1000000000",  # no I-frame at a cut
 }
@@ -21,14 +19,14 @@ DECODE_OPTIONS = {**EXPORT, "skip_idct": "all", "flags": "+gray"}  # the pixels 
 class VectorEstimator:
     """Takes consecutive (H, W) uint8 pictures, and gives each one's vectors without delay."""
 
-    def __init__(self, height: int, width: int) -> None:
+    def __init__(self, height: int, width: int, quantiser: int) -> None:
         self._height, padded = (-(-n // MACROBLOCK_PX) * MACROBLOCK_PX for n in (height, width))
         self._yuv = np.full((self._height * 3 // 2, padded), 128, np.uint8)
         self._frame = av.VideoFrame.from_numpy_buffer(self._yuv, format="yuv420p")
         self._encoder = encoder = av.CodecContext.create("mpeg4", "w")
         encoder.width, encoder.height, encoder.pix_fmt = padded, self._height, "yuv420p"
         encoder.time_base, encoder.gop_size = Fraction(1, 25), 2**30
-        encoder.options = dict(ENCODE_OPTIONS)
+        encoder.options = {**ENCODE_OPTIONS, "qmin": str(quantiser), "qmax": str(quantiser)}
         self._decoder = av.CodecContext.create("mpeg4", "r")
         self._decoder.options = dict(DECODE_OPTIONS)
         encoder.thread_count = self._decoder.thread_count = 1

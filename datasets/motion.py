@@ -13,6 +13,7 @@ from mfhodg.datasets.vectors import BLOCK_PX, bridge, field_of
 
 MIN_KNOWN_SHARE = 0.1  # a P-frame with fewer vectors is an I-frame in all but name
 MAX_BRIDGED_FRAMES = 2
+QUANTISER, DEPTH_QUANTISER = 3, 12  # depth levels are steep, and coding their noise only costs time
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ class MotionTracker:
         if self._before is None:
             return None
         if self._estimator is None:
-            self._estimator = VectorEstimator(*grey.shape)
+            mapped = self._view.depth and not picture.black
+            self._estimator = VectorEstimator(*grey.shape, DEPTH_QUANTISER if mapped else QUANTISER)
             self._estimator.push(self._before)
         flow, valid, known = field_of(self._estimator.push(grey), grey.shape)
         return MotionField(flow, valid, "estimated") if known else None

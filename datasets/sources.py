@@ -161,7 +161,8 @@ def _images(source: Source, depth: bool) -> Iterator[Images]:
         # A map of its own for each frame, so that pages once read do not pile up in memory.
         yield probe_array_file(home).frames, lambda index: np.array(load_array(home)[index])
     elif home.is_file() and home.suffix.lower() == ".mat":
-        count, frames = probe_array_file(home).frames, load_array(home)
+        frames = load_array(home)
+        count = probe_array(home, frames.shape).frames
         fast = frames.dtype in (np.uint8, np.uint16, np.float32, np.float64)
         yield count, lambda index: cv2.transpose(frames[index].T) if fast else frames[index]
     else:

@@ -1,0 +1,79 @@
+"""How well the motion fields of videos agree with dense optical flow, codec by codec."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mfhodg.benchmarks.command import PATH, Command
+from mfhodg.errors import bad_input
+
+MAX_FRAMES = 100
+MOVING_PX = 1.0
+CODECS = {
+    "MPEG-4, P-only": ("avi", "mpeg4", {"qmin": "3", "qmax": "3"}),
+    "MPEG-4, B-frames": ("avi", "mpeg4", {"qmin": "3", "qmax": "3", "bf": "2"}),
+    "MPEG-2": ("ts", "mpeg2video", {"qmin": "3", "qmax": "3"}),
+    "MPEG-2, B-frames": ("ts", "mpeg2video", {"qmin": "3", "qmax": "3", "bf": "2"}),
+    "H.264, one reference": ("mp4", "libx264", {"bf": "0", "refs": "1"}),
+    "H.264, x264 defaults": ("mp4", "libx264", {}),
+    "HEVC": ("mp4", "libx265", {"x265-params": "log-level=none"}),
+    "VP9": ("webm", "libvpx-vp9", {"cpu-used": "6", "crf": "30", "b": "0"}),
+    "MJPEG": ("avi", "mjpeg", {"qmin": "3", "qmax": "3", "strict": "unofficial"}),
+}
+
+
+@click.command("motion", cls=Command, help=__doc__)
+@click.argument("videos", type=PATH, nargs=-1, required=True)
+@click.option("--out", type=PATH, default=Path("runs/motion"), show_default=True)
+def main(videos: tuple[Path, ...], out: Path) -> None:
+    import pandas as pd
+
+    from mfhodg.benchmarks import tables
+    from mfhodg.benchmarks.outcome import machine, versions, write_record, write_table, writing
+
+    with writing(out) as folder, tempfile.TemporaryDirectory() as scratch:
+        table = pd.DataFrame([line for video in videos for line in _lines(video, Path(scratch))]).round(2)
+        write_table(folder / "motion.csv", table)
+        write_record(folder, {"format_version": 1, "versions": versions(), "machine": machine()})
+    means = table.groupby("codec", sort=False)[["median_error_px", "within_1px", "own_vectors"]].mean()
+    click.echo(tables.as_text("Moving blocks against Farnebäck flow, mean over the videos", [means.round(2).reset_index()], []))
+
+
+def _lines(video: Path, scratch: Path) -> list[dict[str, Any]]:
+    """The video as it is, and its frames coded again in each of `CODECS`."""
+    from itertools import islice, pairwise
+
+    import numpy as np
+
+    from mfhodg.datasets.sources import read_pictures
+    from mfhodg.datasets.writing import write_video
+    from mfhodg.extraction import motion_fields
+
+    frames = [picture.pixels for _, picture in islice(read_pictures(video, False), MAX_FRAMES)]
+    dense, lines = np.array([_dense(*pair) for pair in pairwise(frames)]), []
+    if not len(dense) or not (moving := np.linalg.norm(dense, axis=3) > MOVING_PX).any():
+        raise bad_input(video, "nothing moves in its first frames", "Give another video")
+    even = [frame[: len(frame) // 2 * 2, : frame.shape[1] // 2 * 2] for frame in frames]
+    for name in ["as it is", *CODECS]:
+        path = video if name not in CODECS else write_video(scratch / f"copy.{CODECS[name][0]}", even, *CODECS[name][1:], fps=25)
+        fields = list(islice(motion_fields(path), 1, len(frames)))
+        flows = np.array([field.flow_px[: dense.shape[1], : dense.shape[2]] for field in fields])
+        errors = np.linalg.norm(flows - dense, axis=3)[moving]
+        own = 100 * np.mean([field.source == "stream" for field in fields])
+        lines.append({"video": video.name, "codec": name, "median_error_px": np.median(errors), "within_1px": 100 * np.mean(errors < 1), "own_vectors": own})
+    return lines
+
+
+def _dense(before: Any, now: Any) -> Any:
+    """Flow per 8 px block of the later frame, which is where coded vectors sit."""
+    import cv2
+
+    rows, cols = (n // 8 for n in now.shape)
+    back = cv2.calcOpticalFlowFarneback(now, before, None, 0.5, 4, 15, 3, 7, 1.5, 0)  # type: ignore[call-overload]
+    return -back[: 8 * rows, : 8 * cols].reshape(rows, 8, cols, 8, 2).mean(axis=(1, 3))
+
+
+if __name__ == "__main__":
+    main()
