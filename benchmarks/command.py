@@ -106,8 +106,9 @@ def command_for(benchmark: Benchmark) -> click.Command:
     @click.option("--demo", is_flag=True, help="Run on a small generated set in the same layout.")
     @click.option(
         "--desc",
-        help="Descriptors: + fuses, a comma starts another row. mf, hog, hof, mbh, hodg, dflow, dt, dt-hodg, "
-        f"timestamp-cnn, count-cnn, or paper.  [default: {benchmark.desc or 'to suit the streams'}]",
+        help="Descriptors: + fuses, a comma starts another row. mf, hog, hof, mbh, hodg, dflow, "
+        "dt, dt-hodg, timestamp-cnn, count-cnn, or paper.  "
+        f"[default: {benchmark.desc or 'to suit the streams'}]",
     )
     @recipe_option("paper")
     @click.option(

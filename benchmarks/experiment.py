@@ -71,7 +71,7 @@ def run(benchmark: Benchmark, options: Options) -> str:
 
 
 def parameters(loader: ModuleType, recipe: str, settings: dict[str, Any]) -> tuple:
-    """The recipe, the dataset's protocol and the evaluation's parameters, as `settings` have them."""
+    """The recipe, the dataset's protocol and the evaluation's parameters, under `settings`."""
     parts = {"protocol": loader.Protocol(), "evaluation": EvaluationParams()}
     others = [name for prefix, part in parts.items() for name in flatten(part, f"{prefix}.")]
     own = changed(recipe_of(recipe), {k: v for k, v in settings.items() if k not in others}, others)
@@ -94,8 +94,8 @@ def _sweep(sweep: str | None) -> list[tuple[str, dict[str, str]]]:
 
 def _not_there(root: object, cause: str, loader: ModuleType) -> Exception:
     source, layout = (" ".join(text.split()).rstrip(".") for text in (loader.SOURCE, loader.LAYOUT))
-    remedy = f"Get the data from {source}, and point --root at {layout}. Or try --demo, on generated data"
-    return bad_input(root, cause, remedy)
+    remedy = f"Get the data from {source}, and point --root at {layout}"
+    return bad_input(root, cause, f"{remedy}. Or try --demo, on generated data")
 
 
 def _root(benchmark: Benchmark, loader: ModuleType, options: Options) -> Path:

@@ -18,7 +18,9 @@ CLIP_FRAMES = 60
 
 
 class Footage:
-    def __init__(self, video: Path | None, depth: Path | None, scratch: Path, programs: dict[str, Path]) -> None:
+    def __init__(
+        self, video: Path | None, depth: Path | None, scratch: Path, programs: dict[str, Path]
+    ) -> None:
         self.scratch, self.programs, self._depth = scratch, programs, depth
         self.name = video.name if video else "generated footage"
         self.depth_name = depth.name if depth else "made from the video's luma"
@@ -51,6 +53,9 @@ class Footage:
     def model(self, recipe: str, desc: str) -> ActionClassifier:
         """Of six classes that mean nothing, since only its size matters here."""
         starts = np.linspace(0, max(self.info.frames - CLIP_FRAMES, 0), 12).astype(int).tolist()
-        clips = [Clip(self.video, self.coded_depth, None, a, min(a + CLIP_FRAMES, self.info.frames)) for a in starts]
+        clips = [
+            Clip(self.video, self.coded_depth, None, a, min(a + CLIP_FRAMES, self.info.frames))
+            for a in starts
+        ]
         classifier = ActionClassifier(desc, recipe, n_jobs=1, cache=self.scratch / "cache")
         return classifier.fit(clips, np.arange(len(clips)) % 6)

@@ -34,11 +34,21 @@ def main(videos: tuple[Path, ...], out: Path) -> None:
     from mfhodg.benchmarks.outcome import machine, versions, write_record, write_table, writing
 
     with writing(out) as folder, tempfile.TemporaryDirectory() as scratch:
-        table = pd.DataFrame([line for video in videos for line in _lines(video, Path(scratch))]).round(2)
+        table = pd.DataFrame(
+            [line for video in videos for line in _lines(video, Path(scratch))]
+        ).round(2)
         write_table(folder / "motion.csv", table)
         write_record(folder, {"format_version": 1, "versions": versions(), "machine": machine()})
-    means = table.groupby("codec", sort=False)[["median_error_px", "within_1px", "own_vectors"]].mean()
-    click.echo(tables.as_text("Moving blocks against Farnebäck flow, mean over the videos", [means.round(2).reset_index()], []))
+    means = table.groupby("codec", sort=False)[
+        ["median_error_px", "within_1px", "own_vectors"]
+    ].mean()
+    click.echo(
+        tables.as_text(
+            "Moving blocks against Farnebäck flow, mean over the videos",
+            [means.round(2).reset_index()],
+            [],
+        )
+    )
 
 
 def _lines(video: Path, scratch: Path) -> list[dict[str, Any]]:
@@ -57,12 +67,24 @@ def _lines(video: Path, scratch: Path) -> list[dict[str, Any]]:
         raise bad_input(video, "nothing moves in its first frames", "Give another video")
     even = [frame[: len(frame) // 2 * 2, : frame.shape[1] // 2 * 2] for frame in frames]
     for name in ["as it is", *CODECS]:
-        path = video if name not in CODECS else write_video(scratch / f"copy.{CODECS[name][0]}", even, *CODECS[name][1:], fps=25)
+        path = (
+            video
+            if name not in CODECS
+            else write_video(scratch / f"copy.{CODECS[name][0]}", even, *CODECS[name][1:], fps=25)
+        )
         fields = list(islice(motion_fields(path), 1, len(frames)))
         flows = np.array([field.flow_px[: dense.shape[1], : dense.shape[2]] for field in fields])
         errors = np.linalg.norm(flows - dense, axis=3)[moving]
         own = 100 * np.mean([field.source == "stream" for field in fields])
-        lines.append({"video": video.name, "codec": name, "median_error_px": np.median(errors), "within_1px": 100 * np.mean(errors < 1), "own_vectors": own})
+        lines.append(
+            {
+                "video": video.name,
+                "codec": name,
+                "median_error_px": np.median(errors),
+                "within_1px": 100 * np.mean(errors < 1),
+                "own_vectors": own,
+            }
+        )
     return lines
 
 

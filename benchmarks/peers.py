@@ -1,6 +1,5 @@
 """Other libraries doing the same work, for the speed benchmark. Each runs only if installed."""
 
-
 from collections.abc import Callable, Iterator
 from copy import copy
 from functools import partial
@@ -18,7 +17,9 @@ Run = Callable[[], Any]
 
 def fisher(values: np.ndarray, mixture: Mixture) -> Iterator[tuple[str, Run, int]]:
     """A name, the work and how often to time it. The peers' Fisher vectors are of order 2."""
-    weights, means, variances = (np.float32(a) for a in (mixture.weights, mixture.means, mixture.variances))
+    weights, means, variances = (
+        np.float32(a) for a in (mixture.weights, mixture.means, mixture.variances)
+    )
     gmm = GaussianMixture(len(weights), covariance_type="diag")
     gmm.weights_, gmm.means_, gmm.covariances_ = weights, means, variances
     gmm.precisions_cholesky_ = 1 / np.sqrt(variances)
@@ -31,7 +32,11 @@ def fisher(values: np.ndarray, mixture: Mixture) -> Iterator[tuple[str, Run, int
     if find_spec("cyvlfeat"):
         from cyvlfeat.fisher import fisher as vlfeat_fisher
 
-        yield "VLFeat, Fisher vector", partial(vlfeat_fisher, values, means, variances, weights, improved=True), 1
+        yield (
+            "VLFeat, Fisher vector",
+            partial(vlfeat_fisher, values, means, variances, weights, improved=True),
+            1,
+        )
 
 
 def event_frames(events: np.ndarray, side: int, kind: str) -> Iterator[tuple[str, Run]]:
@@ -43,7 +48,10 @@ def event_frames(events: np.ndarray, side: int, kind: str) -> Iterator[tuple[str
         table = wide.view(np.int64).reshape(-1, 4)
         edges = np.searchsorted(events["t"], np.arange(0, events["t"][-1] + window_us, window_us))
         # Cut beforehand, which spares the peer that part of the work.
-        windows = [eventcv.from_numpy(part, sensor_size=(side, side), time_unit="us") for part in np.split(table, edges[1:-1])]
+        windows = [
+            eventcv.from_numpy(part, sensor_size=(side, side), time_unit="us")
+            for part in np.split(table, edges[1:-1])
+        ]
         if kind == "timestamp":
             yield "eventcv", lambda: [window.tsurf(tau_ms=WINDOW_MS).numpy() for window in windows]
         else:
@@ -52,6 +60,14 @@ def event_frames(events: np.ndarray, side: int, kind: str) -> Iterator[tuple[str
         from tonic import functional
 
         if kind == "timestamp":
-            yield "tonic", partial(functional.to_timesurface_numpy, wide, (side, side, 2), window_us, window_us)
+            yield (
+                "tonic",
+                partial(
+                    functional.to_timesurface_numpy, wide, (side, side, 2), window_us, window_us
+                ),
+            )
         else:
-            yield "tonic", partial(functional.to_frame_numpy, wide, (side, side, 2), time_window=window_us)
+            yield (
+                "tonic",
+                partial(functional.to_frame_numpy, wide, (side, side, 2), time_window=window_us),
+            )

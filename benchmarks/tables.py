@@ -73,7 +73,7 @@ def details(found: Tables) -> Tables:
 
 
 def readable(found: Tables) -> Tables:
-    """Tables 1 and 2, laid out as in the HODG paper if its rows were run, and otherwise as lists."""
+    """Tables 1 and 2, laid out as in the HODG paper if its rows were run, or else as lists."""
     table, gains = overview(found), found["gains"]
     if tuple(table["desc"]) != PAPER_ROWS:
         first = table.drop(columns="fps")

@@ -27,7 +27,12 @@ from mfhodg.encoding.mixture import em_step
 from mfhodg.extraction import extract
 
 FULL_SIZE = {"motion.max_side_px": 0}
-EVERYWHERE: dict[str, Any] = {"sampling": "all", "sizes": (32, 48), "settings": FULL_SIZE, "jobs": 1}
+EVERYWHERE: dict[str, Any] = {
+    "sampling": "all",
+    "sizes": (32, 48),
+    "settings": FULL_SIZE,
+    "jobs": 1,
+}
 TRACKED_FRAMES, FISHER_ROWS, DATASET_CLIPS = 150, 200_000, 24
 EVENTS, SENSOR_PX, EVENT_SECONDS = 5_000_000, 128, 20
 
@@ -66,23 +71,55 @@ def _decodes(footage: Footage, path: Path | None = None) -> Yardstick:
 
 def _program(footage: Footage, name: str, video: Path) -> Callable[[], Any]:
     words = [footage.programs[name].absolute(), video.absolute()]
-    return partial(subprocess.run, words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    return partial(
+        subprocess.run, words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True
+    )
 
 
 def mf(footage: Footage) -> Iterator[Work]:
     video, frames, decodes = footage.video, footage.info.frames, _decodes(footage)
-    yield Work("MF, every position, 32 and 48 px", partial(extract, video, **EVERYWHERE), frames, decodes, 2.3)
+    yield Work(
+        "MF, every position, 32 and 48 px",
+        partial(extract, video, **EVERYWHERE),
+        frames,
+        decodes,
+        2.3,
+    )
     yield Work("MF, default settings", partial(extract, video, jobs=1), frames, decodes)
-    yield Work("MF from frames without vectors", partial(extract, footage.luma, **EVERYWHERE), len(footage.luma), decodes, 10)
+    yield Work(
+        "MF from frames without vectors",
+        partial(extract, footage.luma, **EVERYWHERE),
+        len(footage.luma),
+        decodes,
+        10,
+    )
     if "fastvideofeat" in footage.programs:
-        yield Work("peer: fastvideofeat", _program(footage, "fastvideofeat", video), frames, decodes, repeats=3)
+        yield Work(
+            "peer: fastvideofeat",
+            _program(footage, "fastvideofeat", video),
+            frames,
+            decodes,
+            repeats=3,
+        )
 
 
 def hodg(footage: Footage) -> Iterator[Work]:
     coded, frames = footage.coded_depth, footage.info.frames
     decodes = _decodes(footage, coded)
-    yield Work("HODG from MPEG-4 depth, every position, 32 and 48 px", partial(extract, depth=coded, **EVERYWHERE), frames, decodes, 2.5)
-    yield Work("HODG from MPEG-4 depth, default sampling", partial(extract, depth=coded, settings=FULL_SIZE), frames, decodes, 2.5)
+    yield Work(
+        "HODG from MPEG-4 depth, every position, 32 and 48 px",
+        partial(extract, depth=coded, **EVERYWHERE),
+        frames,
+        decodes,
+        2.5,
+    )
+    yield Work(
+        "HODG from MPEG-4 depth, default sampling",
+        partial(extract, depth=coded, settings=FULL_SIZE),
+        frames,
+        decodes,
+        2.5,
+    )
     run = partial(extract, depth=footage.depth, **EVERYWHERE)
     yield Work("HODG from 16-bit frames", run, len(footage.depth), _decodes(footage), 10)
 
@@ -92,7 +129,9 @@ def dt(footage: Footage) -> Iterator[Work]:
 
     def flows() -> None:
         for a, b in pairwise(frames[:31]):
-            cv2.calcOpticalFlowFarneback(a, b, None, 0.5, 1, 10, 2, 7, 1.5, cv2.OPTFLOW_FARNEBACK_GAUSSIAN)  # type: ignore[call-overload]
+            cv2.calcOpticalFlowFarneback(
+                a, b, None, 0.5, 1, 10, 2, 7, 1.5, cv2.OPTFLOW_FARNEBACK_GAUSSIAN
+            )  # type: ignore[call-overload]
 
     yardstick = Yardstick("Farnebäck", flows, len(frames[:31]) - 1)
     for flow, goal in (("farneback", 1.5), ("dis", 0.5)):
@@ -100,13 +139,26 @@ def dt(footage: Footage) -> Iterator[Work]:
         yield Work(f"Dense Trajectories, {flow} flow", run, len(frames), yardstick, goal, repeats=3)
     if "DenseTrack" in footage.programs:
         video = write_video(footage.scratch / "tracked.avi", frames)
-        yield Work("peer: DenseTrack", _program(footage, "DenseTrack", video), len(frames), yardstick, repeats=1)
+        yield Work(
+            "peer: DenseTrack",
+            _program(footage, "DenseTrack", video),
+            len(frames),
+            yardstick,
+            repeats=1,
+        )
 
 
 def fisher(footage: Footage) -> Iterator[Work]:
-    values = np.resize(extract(footage.video, desc="hog", **EVERYWHERE)["hog"].values, (FISHER_ROWS, 96))
+    values = np.resize(
+        extract(footage.video, desc="hog", **EVERYWHERE)["hog"].values, (FISHER_ROWS, 96)
+    )
     left, right = np.hstack([values, values**2]), np.ones((192, 256), np.float32)
-    row = partial(Work, count=FISHER_ROWS, yardstick=Yardstick("matrix product", lambda: left @ right, FISHER_ROWS), unit="descriptors")
+    row = partial(
+        Work,
+        count=FISHER_ROWS,
+        yardstick=Yardstick("matrix product", lambda: left @ right, FISHER_ROWS),
+        unit="descriptors",
+    )
     for order in (1, 2):
         encoder = FisherEncoder(order=order).fit([values])
         yield row(f"Fisher vector, order {order}", partial(encoder.transform, [values]), goal=1.6)
@@ -120,11 +172,20 @@ def scores(footage: Footage) -> Iterator[Work]:
     clip = Clip(footage.video, footage.coded_depth)
     for recipe, goal in (("paper", 9.0), ("tuned", None)):
         run = partial(footage.model(recipe, "mf+hodg").decision_function, [clip])
-        yield Work(f"mf+hodg, files to scores, {recipe} recipe", run, footage.info.frames, _decodes(footage), goal)
+        yield Work(
+            f"mf+hodg, files to scores, {recipe} recipe",
+            run,
+            footage.info.frames,
+            _decodes(footage),
+            goal,
+        )
 
 
 def live(footage: Footage) -> Iterator[Work]:
-    model, colour = footage.model("tuned", "mf+hodg+dflow"), np.repeat(footage.luma[..., None], 3, axis=3)
+    model, colour = (
+        footage.model("tuned", "mf+hodg+dflow"),
+        np.repeat(footage.luma[..., None], 3, axis=3),
+    )
 
     def follow() -> None:
         camera = model.live()
@@ -139,23 +200,53 @@ def cores(footage: Footage) -> Iterator[Work]:
         return
     video, frames = footage.video, footage.info.frames
     alone = Yardstick("mf on one core", partial(extract, video, jobs=1), frames)
-    yield Work("mf+hodg on two cores", partial(extract, video, footage.coded_depth, jobs=2), frames, alone, 1.25)
-    copies = [shutil.copy(video, footage.scratch / f"{k}{video.suffix}") for k in range(DATASET_CLIPS)]
+    yield Work(
+        "mf+hodg on two cores",
+        partial(extract, video, footage.coded_depth, jobs=2),
+        frames,
+        alone,
+        1.25,
+    )
+    copies = [
+        shutil.copy(video, footage.scratch / f"{k}{video.suffix}") for k in range(DATASET_CLIPS)
+    ]
 
     def train(jobs: int) -> None:
         with tempfile.TemporaryDirectory(dir=footage.scratch) as cache:
-            ActionClassifier("mf", "paper", n_jobs=jobs, cache=cache).fit(copies, np.arange(len(copies)) % 2)
+            ActionClassifier("mf", "paper", n_jobs=jobs, cache=cache).fit(
+                copies, np.arange(len(copies)) % 2
+            )
 
     one = Yardstick("the same on one core", partial(train, 1), len(copies) * frames)
-    yield Work("training on a dataset on two cores", partial(train, 2), one.count, one, round(1 / 1.8, 2), repeats=2)
+    yield Work(
+        "training on a dataset on two cores",
+        partial(train, 2),
+        one.count,
+        one,
+        round(1 / 1.8, 2),
+        repeats=2,
+    )
 
 
 def events(_: Footage) -> Iterator[Work]:
     rng, stream = np.random.default_rng(0), np.empty(EVENTS, EVENT_DTYPE)
     stream["x"], stream["y"] = rng.integers(0, SENSOR_PX, (2, EVENTS))
-    stream["t"], stream["p"] = np.sort(rng.integers(0, EVENT_SECONDS * 10**6, EVENTS)), rng.integers(0, 2, EVENTS)
+    stream["t"], stream["p"] = (
+        np.sort(rng.integers(0, EVENT_SECONDS * 10**6, EVENTS)),
+        rng.integers(0, 2, EVENTS),
+    )
     for kind in ("timestamp", "count"):
         ours = partial(event_frames, stream, SENSOR_PX, SENSOR_PX, kind=kind)
-        others = [Yardstick(name, run, EVENTS) for name, run in peers.event_frames(stream, SENSOR_PX, kind)]
+        others = [
+            Yardstick(name, run, EVENTS)
+            for name, run in peers.event_frames(stream, SENSOR_PX, kind)
+        ]
         for yardstick in others or [Yardstick("copying the events", stream.copy, EVENTS)]:
-            yield Work(f"{kind} images, generated events", ours, EVENTS, yardstick, 0.5 if others else None, "events")
+            yield Work(
+                f"{kind} images, generated events",
+                ours,
+                EVENTS,
+                yardstick,
+                0.5 if others else None,
+                "events",
+            )

@@ -48,7 +48,9 @@ def load_array(path: Path) -> np.ndarray:
         # A look at the shapes costs most of a load, and a small file cannot inflate past the limit.
         if path.stat().st_size * MAX_INFLATION > 2 * MAX_MAT_VALUES:
             probe_array_file(path)
-        return np.moveaxis(_only(path, [a for a in loadmat(path).values() if np.ndim(a) == 3]), 2, 0)
+        return np.moveaxis(
+            _only(path, [a for a in loadmat(path).values() if np.ndim(a) == 3]), 2, 0
+        )
 
 
 def _only(path: Path, found: list[T]) -> T:

@@ -61,7 +61,7 @@ def to_working_size(pixels: np.ndarray, scale: float, depth: bool) -> np.ndarray
 
 
 class WorkingView:
-    """Brings one recording's pictures to working size, and to the 8 bits that motion is found in."""
+    """Brings a recording's pictures to working size, and to the 8 bits that motion is found in."""
 
     def __init__(self, params: MotionParams, depth: bool, shape: tuple[int, ...]) -> None:
         self.scale, self.depth = params.scale(*shape), depth

@@ -18,20 +18,8 @@ from mfhodg.datasets.pictures import Picture, StreamInfo, depth_of, luma_of, siz
 from mfhodg.datasets.video import is_deep_grey, probe_video, read_video, video_times
 from mfhodg.errors import bad_input
 
-STRAY_SUFFIXES = (
-    "",
-    ".db",
-    ".ini",
-    ".txt",
-    ".md",
-    ".json",
-    ".xml",
-    ".srt",
-    ".pdf",
-    ".log",
-    ".xlsx",
-    ".py",
-)
+STRAY_SUFFIXES = ("", ".db", ".ini", ".log", ".py", ".srt", ".xml", ".json")
+STRAY_SUFFIXES += (".txt", ".md", ".pdf", ".xlsx")
 Images = tuple[int, Callable[[int], np.ndarray | None]]  # their count, and each by its index
 
 
@@ -112,13 +100,9 @@ def probe(source: Source, depth: bool) -> StreamInfo:
             return info
         if Path(source).is_file() and Path(source).suffix.lower() in ARRAY_SUFFIXES:
             return probe_array_file(Path(source))
-    if isinstance(source, NamedFrames):
-        if absent := set(filter(None, source.names)) - set(image_names(existing(source.home))):
-            raise bad_input(
-                source,
-                f"{len(absent)} of its frames are missing, such as {min(absent)}",
-                "Copy it again",
-            )
+    elif absent := set(filter(None, source.names)) - set(image_names(existing(source.home))):
+        cause = f"{len(absent)} of its frames are missing, such as {min(absent)}"
+        raise bad_input(source, cause, "Copy it again")
     with _images(source, depth) as (count, image_at):
         first = next((i for i in map(image_at, range(count)) if i is not None), None)
     if first is None:

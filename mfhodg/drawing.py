@@ -1,4 +1,4 @@
-"""Pictures of what the methods see: a recording's frames with their motion or descriptors drawn in."""
+"""Pictures of what the methods see: frames with their motion or descriptors drawn in."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -228,7 +228,7 @@ def evidence(canvas: Canvas, head: Linear, output: int) -> Drawing:
 def _directions(
     canvas: Canvas, head: Linear, channels: list[str], output: int
 ) -> dict[str, np.ndarray]:
-    """By channel, d such that the score is `gradient @ d`: then each descriptor has an exact share."""
+    """By channel, d such that the score is `gradient @ d`, of which each descriptor has a share."""
     tallies, directions = {c: Tally([head.vocabularies[c]]) for c in channels}, {}
     for together in passes_of(channels).values():
         for batch in describe(canvas.source, together, canvas.recipe):

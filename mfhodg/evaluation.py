@@ -193,20 +193,13 @@ class Evaluation:
 
     def notes(self) -> list[str]:
         """What a reader of the figures should know."""
-        notes = []
+        notes, few = [], MIN_ROWS_PER_COMPONENT * self.recipe.fisher.components
         for together in passes_of(self.classical).values():
-            counts, few = (
-                self.encoded.counts[together[0]],
-                MIN_ROWS_PER_COMPONENT * self.recipe.fisher.components,
-            )
+            name, counts = "+".join(together), self.encoded.counts[together[0]]
             if empty := np.count_nonzero(counts == 0):
-                notes.append(
-                    f"{'+'.join(together)}: {empty} clips have no descriptor; they are scored, not trained on"
-                )
+                notes.append(f"{name}: {empty} clips have no descriptor, and are only scored")
             if (least := min(counts[training.clips].sum() for training in self.trainings)) < few:
-                notes.append(
-                    f"{'+'.join(together)}: only {least} training descriptors, so fewer components were fitted"
-                )
+                notes.append(f"{name}: only {least} training descriptors, so fewer components")
         return notes
 
 

@@ -1,4 +1,4 @@
-"""Files for other programs: descriptors as arrays or text, tables as CSV, timelines as subtitles."""
+"""Files for other programs: descriptors as arrays or text, CSV, timelines as subtitles."""
 
 import csv
 import re

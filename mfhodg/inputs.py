@@ -158,7 +158,8 @@ class Inputs:
                 start, end = self.segment(index, stream)
                 slack = 0 if found is self._timebase(index) else 2 + found.info.frames // 50
                 if start >= found.info.frames or found.info.frames + slack < end < ENDLESS:
-                    cause = f"it has {found.info.frames} frames, too few for frames {start} to {clip.end_frame and end}"
+                    span = f"frames {start} to {end}" if clip.end_frame else f"frame {start}"
+                    cause = f"it has {found.info.frames} frames, too few for {span}"
                     raise bad_input(
                         name_of(found.source), cause, "Correct the labels, or copy it again"
                     )

@@ -9,7 +9,16 @@ from mfhodg import __version__
 from mfhodg.benchmarks.command import Command, cache_option
 from mfhodg.cli import extract, features, predict, show, train
 
-BENCHMARKS = ("salads50", "ace", "utd_mhad", "custom", "dvs_gesture", "ucf11_events", "speed", "motion")
+BENCHMARKS = (
+    "salads50",
+    "ace",
+    "utd_mhad",
+    "custom",
+    "dvs_gesture",
+    "ucf11_events",
+    "speed",
+    "motion",
+)
 
 
 @click.group(commands=[extract.main, train.main, predict.main, features.main, show.main])
