@@ -1,9 +1,16 @@
-"""Find truncated files at once. FFmpeg plays them without complaint up to where they stop."""
+"""Find damaged containers at once. FFmpeg plays what is left of them without complaint."""
 
 from pathlib import Path
 from typing import BinaryIO
 
 TS_PACKET_BYTES = 188
+SEGMENT, CLUSTER = 0x18538067, 0x1F43B675
+# From RFC 9559: what may stand at the top, in a segment and in a cluster.
+MATROSKA_ELEMENTS = {
+    *(0x1A45DFA3, SEGMENT, 0xEC, 0xBF),
+    *(0x114D9B74, 0x1549A966, 0x1654AE6B, 0x1C53BB6B, 0x1941A469, 0x1043A770, 0x1254C367, CLUSTER),
+    *(0xE7, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF, 0x5854),
+}
 
 
 def is_truncated(path: Path, format_name: str) -> bool:
@@ -11,9 +18,7 @@ def is_truncated(path: Path, format_name: str) -> bool:
     size = path.stat().st_size
     if format_name == "mpegts":
         return size % TS_PACKET_BYTES != 0 and size % (TS_PACKET_BYTES + 4) != 0
-    part_end = {"avi": _riff_end, "mov": _box_end, "matroska": _ebml_end, "mat": _mat_end}.get(
-        format_name.split(",")[0]
-    )
+    part_end = {"avi": _riff_end, "mov": _box_end, "mat": _mat_end}.get(format_name.split(",")[0])
     position = 0
     with path.open("rb") as file:
         while part_end and position + 16 <= size:
@@ -47,11 +52,25 @@ def _mat_end(file: BinaryIO) -> int | None:
     return file.tell() + length
 
 
-def _ebml_end(file: BinaryIO) -> int | None:
-    if file.read(4) not in (b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"):  # header, segment
-        return None
+def is_broken_matroska(path: Path) -> bool:
+    """Whether the chain of elements is cut or garbled. FFmpeg would skip to the next cluster."""
+    size = end = path.stat().st_size
+    with path.open("rb") as file:
+        while file.tell() < end:
+            (tag, _), (coded, width) = _ebml_number(file), _ebml_number(file)
+            unknown = (1 << 7 * width) - 1  # of files written to a pipe
+            stop = file.tell() + (0 if coded & unknown == unknown else coded & unknown)
+            if tag not in MATROSKA_ELEMENTS or stop > size:
+                return True
+            if tag == SEGMENT and stop > file.tell():
+                end = stop
+            if tag not in (SEGMENT, CLUSTER):
+                file.seek(stop)
+    return False
+
+
+def _ebml_number(file: BinaryIO) -> tuple[int, int]:
+    """Its bytes as an integer, and their count, which the first one's leading zeros give."""
     first = file.read(1)
-    width = 9 - first[0].bit_length()
-    unknown = (1 << 7 * width) - 1
-    length = int.from_bytes(first + file.read(width - 1)) & unknown
-    return None if length == unknown else file.tell() + length
+    width = 9 - int.from_bytes(first).bit_length()
+    return int.from_bytes(first + file.read(width - 1)), width

@@ -13,7 +13,7 @@ from mfhodg.datasets.vectors import BLOCK_PX, bridge, field_of
 
 MIN_KNOWN_SHARE = 0.1  # a P-frame with fewer vectors is an I-frame in all but name
 MAX_BRIDGED_FRAMES = 2
-QUANTISER, DEPTH_QUANTISER = 3, 12  # depth levels are steep, and coding their noise only costs time
+QUANTISER, DEPTH_QUANTISER = 3, 10  # depth levels are steep, and coding their noise only costs time
 
 
 @dataclass(frozen=True)

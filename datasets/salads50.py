@@ -126,14 +126,15 @@ def _segments(path: Path, times: np.ndarray, labels: str) -> list[Segment]:
 
 
 def _joined(phases: list[Segment]) -> list[Segment]:
-    """Each action lasts from its first phase until the next action begins, or its own end."""
+    """As in the published per-frame labels, each action lasts until the next one begins."""
     actions: list[Segment] = []
     for start, end, label in phases:
         if actions and actions[-1][2] == label:
             actions[-1] = (actions[-1][0], max(end, actions[-1][1]), label)
-        elif end > (start := max(start, actions[-1][1] if actions else 0)):
+        elif end > start:
             actions.append((start, end, label))
-    return [action for action in actions if action[1] > action[0]]
+    ends = [start for start, _, _ in actions[1:]] + [end for _, end, _ in actions[-1:]]
+    return [(a, b, label) for (a, _, label), b in zip(actions, ends, strict=True) if b > a]
 
 
 DEMO_ACTIONS = (

@@ -8,7 +8,7 @@ import av
 import numpy as np
 from numba import njit
 
-from mfhodg.datasets.containers import is_truncated
+from mfhodg.datasets.containers import is_broken_matroska, is_truncated
 from mfhodg.datasets.pictures import (
     MAX_SIDE_PX,
     Picture,
@@ -49,6 +49,8 @@ def _open(path: Path) -> Iterator[av.VideoStream]:
             raise bad_input(path, "it has no video stream that FFmpeg decodes", "Give a video")
         if is_truncated(path, container.format.name):
             raise _damaged(path, "it is truncated")
+        if container.format.name.startswith("matroska") and is_broken_matroska(path):
+            raise _damaged(path, "it is truncated or corrupt")
         codec = streams[0].codec_context
         check_size(path, codec.width, codec.height)
         codec.thread_count = 1  # recordings run side by side instead

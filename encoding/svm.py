@@ -14,7 +14,7 @@ from numba import njit
 from mfhodg.errors import bad_input
 
 WEIGHT_STEPS = (0.0, 0.5, 2.0)
-MIN_GAIN = 0.01  # of the error; less is noise, and equal weights are the better guess
+MIN_GAIN = 0.05  # of the error; less is noise, and equal weights are the better guess
 BLOCK_ROWS = 256
 MAX_PASSES, TOLERANCE = 40, 0.01
 

@@ -1,0 +1,84 @@
+import cv2
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+import mfhodg
+from mfhodg.descriptors import flow, patches
+from tests import scenes
+from tests.descriptors import naive
+
+
+def test_flow_at_one_scale_equals_opencv():
+    a, b = scenes.luma(1.2, -0.7, frames=2)
+    ours = np.zeros((2, *a.shape), np.float32)
+    flow.refine(*(flow.expand(cv2.GaussianBlur(np.float32(i), (3, 3), 0)) for i in (a, b)), ours)
+    theirs = cv2.calcOpticalFlowFarneback(
+        a, b, None, 0.5, 0, 10, 2, 7, 1.5, cv2.OPTFLOW_FARNEBACK_GAUSSIAN
+    )
+    assert np.percentile(np.abs(np.dstack(ours) - theirs), 99) < 0.01
+
+
+@pytest.mark.parametrize("kind", ["hog", "hodg", "hof"])
+def test_patches_equal_the_naive_version(kind):
+    rng, (height, width), bins = np.random.default_rng(0), (50, 75), 8 + (kind == "hof")
+    points = np.float32(rng.uniform(0, (width, height), (40, 2)))
+    order, lefts, starts = patches.sort_by_row(points, (height, width), 32)
+    sums, where = np.zeros((40, 4 * bins + patches.SPARE), np.float32), (order, lefts, starts, 32)
+    floor = 0.0 if kind == "hodg" else 0.05
+    if kind == "hof":
+        field = np.float32(rng.normal(0, 1, (2, height, width)))
+        patches.add_flow_patches(field, 0.4, where, sums)
+        votes = naive.flow_votes(np.dstack(field))
+    else:
+        plane, hole = (
+            rng.integers(0, 12, (height, width), np.uint8),
+            0.0 if kind == "hodg" else -1.0,
+        )
+        patches.add_gradient_patches(plane, hole, floor, where, sums)
+        votes = naive.gradient_votes(plane, plane > hole)
+    corners = np.int64(np.rint(points) - 16).clip(0, (width - 32, height - 32))
+    wanted = np.array([naive.cells(votes, *corner, 32) + floor for corner in corners])
+    wanted = np.sqrt(wanted / wanted.sum(axis=1, keepdims=True))
+    np.testing.assert_allclose(sums[:, : 4 * bins], wanted, atol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["farneback", "dis"])
+def test_tracks_follow_a_pan(method):
+    found = mfhodg.extract(
+        scenes.luma(2, -1, frames=18), desc="dt", settings={"tracks.flow": method}
+    )
+    widths = {name: one.values.shape[1] for name, one in found.items()}
+    assert widths == {"dt-shape": 30, "dt-hog": 96, "dt-hof": 108, "dt-mbhx": 96, "dt-mbhy": 96}
+    steps = np.median(np.diff(found["dt-hog"].tracks, axis=1), axis=0)
+    np.testing.assert_allclose(steps, [(2, -1)] * 15, atol=0.1)
+    shape = np.median(found["dt-shape"].values, axis=0)
+    np.testing.assert_allclose(shape, np.tile([2, -1], 15) / np.sqrt(5) / 15, atol=0.005)
+
+
+def test_tracks_follow_depth_and_still_ones_are_pruned():
+    moving, still = (scenes.depth_mm(dx, 0, frames=17) for dx in (2, 0))
+    tracks = mfhodg.extract(depth=moving, desc="dt-hodg")["dt-hodg"].tracks
+    np.testing.assert_allclose(np.median(np.diff(tracks, axis=1), axis=(0, 1)), (2, 0), atol=0.1)
+    assert mfhodg.extract(depth=still, desc="dt-hodg")["dt-hodg"].values.shape == (0, 96)
+
+
+def test_agrees_with_the_authors_output(shared):
+    reference = np.load(shared / "dense_trajectories" / "reference.npz")
+    found = mfhodg.extract(
+        shared / "dense_trajectories" / "person01_boxing_d1_uncomp.avi", desc="dt"
+    )
+    info, ours = reference["info"], found["dt-hog"]
+    assert abs(len(ours.values) / len(info) - 1) < 0.1
+    levels = [np.int64(np.rint(2 * np.log2(s))) for s in (ours.sizes_px / 32, info[:, 6])]
+    np.testing.assert_allclose(np.bincount(levels[0]), np.bincount(levels[1]), rtol=0.15)
+    mine = np.column_stack([ours.points[:, :2], 10 * (ours.points[:, 2] + 8), 10 * levels[0]])
+    distance, nearest = KDTree(mine).query(
+        np.column_stack([info[:, 1:3], 10 * info[:, 0], 10 * levels[1]])
+    )
+    matched = distance < 1
+    assert matched.mean() > 0.5
+    for name, one in found.items():
+        a, b = one.values[nearest[matched]], np.float32(reference[name[3:]][matched])
+        cosines = (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
+        assert np.median(cosines) > 0.99, name
