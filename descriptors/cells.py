@@ -8,9 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from mfhodg.descriptors.lanes import LANE_NUMBERS, WIDTH, filled, if_greater, load, store, total
+from mfhodg.descriptors.lanes import WIDTH, filled, load, store, total
 from mfhodg.descriptors.orientations import (
-    BINS,
     UNKNOWN,
     add_flow_rows,
     add_gradient_rows,
@@ -127,9 +126,9 @@ def _quad(pooled: np.ndarray, volumes: np.ndarray, i: int) -> tuple:
 
 
 @kernel
-def motion(hof: np.ndarray, volumes: np.ndarray) -> np.ndarray:
-    """(n,): the length of all the vectors that moved in each volume."""
-    directed = if_greater(BINS, load(LANE_NUMBERS, 0), 1, 0)
+def motion(hof: np.ndarray, volumes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(n,): each volume's votes for flow, summed with the bins' `weights` of (16,)."""
+    directed = load(weights, 0)
     moved = np.empty(len(volumes), np.float32)
     for i in range(len(volumes)):
         a, b, c, d = _quad(hof, volumes, i)
@@ -146,6 +145,17 @@ def describe(slices: tuple, bins: int, volumes: np.ndarray, out: np.ndarray) -> 
         _write(_quad(first, volumes, i), bins, out, 12 * bins * i)
         _write(_quad(second, volumes, i), bins, out, 12 * bins * i + 4 * bins)
         _write(_quad(third, volumes, i), bins, out, 12 * bins * i + 8 * bins)
+
+
+@kernel
+def reorder(values: np.ndarray, rows: np.ndarray, order: np.ndarray) -> None:
+    """`values[rows] = values[rows][:, order]`, in place."""
+    old = np.empty(len(order), np.float32)
+    for row in rows:
+        for k in range(len(order)):
+            old[k] = values[row, order[k]]
+        for k in range(len(order)):
+            values[row, k] = old[k]
 
 
 @inlined

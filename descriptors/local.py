@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -16,6 +17,17 @@ def bins_of(kind: str) -> int:
 
 def length_of(kind: str) -> int:
     return SLICES * 4 * bins_of(kind)
+
+
+@cache
+def mirror_order(kind: str) -> np.ndarray:
+    """The order of a descriptor's values that describes its volume's left-right mirror image."""
+    bins = np.arange(BINS)
+    # A mirror negates the x of most vectors. It negates the flow's x too, so for the gradient of
+    # that only y changes sign; "dz" and "yt" have no part along x.
+    turned = {"mbhx": -bins, "dz": bins, "yt": bins}.get(kind, BINS // 2 - bins) % BINS
+    places = np.arange(length_of(kind), dtype=np.uint32).reshape(SLICES, 2, 2, BINS)
+    return places[:, ::-1, :, turned].ravel()
 
 
 def fresh(kind: str, size: int, spare: int) -> np.ndarray:

@@ -15,12 +15,21 @@ import numpy as np
 
 from mfhodg.descriptors import cells, change
 from mfhodg.descriptors.lanes import WIDTH
-from mfhodg.descriptors.local import SLICES, Allocate, Batch, bins_of, fresh, length_of
-from mfhodg.descriptors.orientations import UNKNOWN, padded
+from mfhodg.descriptors.local import (
+    SLICES,
+    Allocate,
+    Batch,
+    bins_of,
+    fresh,
+    length_of,
+    mirror_order,
+)
+from mfhodg.descriptors.orientations import BINS, UNKNOWN, padded
 from mfhodg.errors import bad_input
 
 BLOCK_PX = 8  # of the motion field
 REFERENCE_PX = 32
+MIN_SIDEWAYS_PX = 0.01  # less is rounding
 SAMPLE_PX = {
     "hog": 2,
     "hodg": 1,
@@ -28,6 +37,9 @@ SAMPLE_PX = {
     "mbhx": BLOCK_PX,
     "mbhy": BLOCK_PX,
 } | dict.fromkeys(change.KINDS, 2)
+# Weights on HOF's bins, for all that moves and for its part to the right.
+MOVING = np.float32(np.arange(WIDTH) < BINS)
+RIGHTWARD = MOVING * np.float32(np.cos(np.arange(WIDTH) * 2 * np.pi / BINS).round(6))
 Pooled = dict[str, np.ndarray]  # the cells' histograms, by kind
 
 
@@ -37,7 +49,8 @@ class VolumeParams:
 
     With `sampling="motion"` a volume is kept when its blocks' vectors longer than `still_px`
     add up to more than `motion_px` (for 32 px, and in proportion to area for other sizes).
-    With `change`, `dflow` also describes how depth changes between frames.
+    With `change`, `dflow` also describes how depth changes between frames. With `mirror`, a
+    volume that moves left is described as its mirror image, by all but HOF, which keeps the side.
     """
 
     sizes: tuple[int, ...] = (32,)
@@ -48,6 +61,7 @@ class VolumeParams:
     still_px: float = 0.4
     motion_px: float = 8.0
     change: bool = False
+    mirror: bool = False
 
     def __post_init__(self) -> None:
         if not self.sizes or any(size <= 0 or size % 16 for size in self.sizes):
@@ -87,11 +101,12 @@ class VolumeDescriber:
         self._unit = unit = math.gcd(*strides, *(size // 2 for size in params.sizes))
         self._tick = math.gcd(params.cell_frames, params.stride_frames)
         rows, self._cols = shape[0] // unit, shape[1] // unit
+        needs_flow = params.sampling == "motion" or params.mirror
         self._columns = {
             kind: np.zeros(
                 (rows, bins_of(kind), padded(-(-shape[1] // SAMPLE_PX[kind]))), np.float32
             )
-            for kind in dict.fromkeys([*kinds, "hof"] if params.sampling == "motion" else kinds)
+            for kind in dict.fromkeys([*kinds, "hof"] if needs_flow else kinds)
         }
         shapes = tuple(
             (size // (2 * unit), s // unit) for size, s in zip(params.sizes, strides, strict=True)
@@ -175,9 +190,10 @@ class VolumeDescriber:
 
     def _describe(self, slices: list[Pooled], middle: int) -> Batch:
         volumes, points = self._volumes, self._places.copy()
+        if "hof" in self._columns:
+            flow = reduce(np.add, [pooled["hof"] for pooled in slices])
         if self._params.sampling == "motion":
-            moved = cells.motion(reduce(np.add, [pooled["hof"] for pooled in slices]), volumes)
-            kept = np.flatnonzero(moved > self._needed)
+            kept = np.flatnonzero(cells.motion(flow, volumes, MOVING) > self._needed)
             volumes, points = volumes.take(kept, axis=0), points.take(kept, axis=0)
         values = {}
         for kind in self._kinds:
@@ -185,6 +201,10 @@ class VolumeDescriber:
             out = self._allocate(kind, size, WIDTH)
             cells.describe(tuple(pooled[kind] for pooled in slices), bins_of(kind), volumes, out)
             values[kind] = out[:size].reshape(len(volumes), length_of(kind))
+        if self._params.mirror:
+            leftward = np.flatnonzero(cells.motion(flow, volumes, RIGHTWARD) < -MIN_SIDEWAYS_PX)
+            for kind in values.keys() - {"hof"}:
+                cells.reorder(values[kind], leftward, mirror_order(kind))
         sizes, points[:, 2] = 2 * points[:, 2], self._first + middle
         return Batch(values, points, sizes)
 

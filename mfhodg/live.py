@@ -10,8 +10,10 @@ from mfhodg.errors import bad_input
 from mfhodg.metrics import BACKGROUND
 from mfhodg.model import Model
 from mfhodg.threads import one_thread
-from mfhodg.timeline import QUIET_BLOCKS, quietness, window_frames
+from mfhodg.timeline import quietness, window_frames
 from mfhodg.windows import WindowScorer
+
+QUIET_BLOCKS = 5
 
 
 class Live:

@@ -61,7 +61,9 @@ RECIPES = {
     "paper": Recipe(),
     "tuned": Recipe(
         motion=MotionParams(source="estimate", max_side_px=288, min_side_px=64),
-        volume=VolumeParams(sizes=(48,), stride_px=8, cell_frames=6, stride_frames=2, change=True),
+        volume=VolumeParams(
+            sizes=(48,), stride_px=8, cell_frames=4, stride_frames=2, change=True, mirror=True
+        ),
         fisher=FisherParams(
             components=64, order=2, root=True, pca=48, whiten=0.5, samples=32_000, sample_clips=150
         ),

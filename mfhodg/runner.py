@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from tqdm import tqdm
 
 from mfhodg.cache import Cache
@@ -132,8 +132,10 @@ class Runner:
         backend = "dask" if self.client else "threading" if count <= FEW_JOBS else "loky"
         jobs = -1 if self.client else self.jobs
         try:
+            with parallel_config(backend):  # only this way knows Dask's by name
+                parallel = Parallel(jobs, return_as="generator_unordered", max_nbytes=None)
             with one_thread():
-                yield from Parallel(jobs, backend, "generator_unordered", max_nbytes=None)(calls)
+                yield from parallel(calls)
         except BrokenProcessPool as error:
             remedy = "Run again to resume, with fewer --jobs if memory is short"
             raise bad_input("worker", "it was killed", remedy) from error

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from mfhodg.cache import fingerprint, key_of
 from mfhodg.datasets.clips import Clip, Example
@@ -16,7 +17,6 @@ from mfhodg.runner import Job, Results, Runner
 from mfhodg.windows import Sweep, sweep
 
 FLOOR = 1e-3  # no single window can rule an action out
-QUIET_BLOCKS = 5
 MIN_GAP_FRAMES = 8
 
 
@@ -87,13 +87,20 @@ def quietness(model: Model, points: np.ndarray | float) -> np.ndarray:
     return 1 / (1 + (np.asarray(points) / max(limit, 1e-9)) ** 2)
 
 
+def _activity(points: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """Each block's motion points, less those that only reach into motion before or after it."""
+    block, count = recipe.timeline.block_frames, len(points)
+    reach = recipe.volume.length_frames // 2 // block
+    # No volume is centred in the first and last few blocks, nor in those that a stride skips.
+    edge = min(reach + 1, (count - 1) // 2)
+    points = maximum_filter1d(points, -(-recipe.volume.stride_frames // block))
+    return minimum_filter1d(points[np.arange(count).clip(edge, count - 1 - edge)], 2 * reach + 1)
+
+
 def smoothed(model: Model, windows: Sweep, first_frame: int = 0) -> Timeline:
     params, count = model.recipe.timeline, -(-windows.frames // model.recipe.timeline.block_frames)
     names = list(dict.fromkeys([*map(str, model.classes), BACKGROUND]))
-    # The first and last few blocks have no descriptors, as no volume is centred there.
-    nearby = np.convolve(windows.points, np.ones(QUIET_BLOCKS) / QUIET_BLOCKS)[QUIET_BLOCKS // 2 :]
-    edge = min(model.recipe.volume.length_frames // 2 // params.block_frames + 1, (count - 1) // 2)
-    quiet = quietness(model, nearby[np.arange(count).clip(edge, count - 1 - edge)])
+    quiet = quietness(model, _activity(windows.points[:count], model.recipe))
     shares = np.zeros((count, len(names)))
     centred = windows.outputs[windows.blocks // 2 :][:count]
     shares[:, : len(model.classes)] = model.probabilities(centred) * (1 - quiet[:, None])

@@ -50,7 +50,9 @@ def test_volumes_equal_the_naive_version(kind, shape, params):
     for batch in batches:
         start = int(batch.points[0, 2]) - params.length_frames // 2
         slices = [v.sum(axis=0) for v in np.split(votes[start:][: params.length_frames], 3)]
-        for values, (x, y, _), size in zip(batch.values[kind], batch.points, batch.sizes_px, strict=False):
+        for values, (x, y, _), size in zip(
+            batch.values[kind], batch.points, batch.sizes_px, strict=False
+        ):
             place = int(x - size / 2) // step, int(y - size / 2) // step, int(size) // step
             parts = [naive.cells(one, *place) for one in slices]
             wanted = np.hstack([part / max(np.linalg.norm(part), 1e-30) for part in parts])
@@ -65,7 +67,9 @@ def strongest_bins(found):
 def test_a_pan_fills_its_direction_and_has_no_motion_boundaries(tmp_path, shift, bin):
     video = write_video(tmp_path / "a.avi", scenes.luma(*shift, frames=30))  # with I-frames
     found = mfhodg.extract(video)
-    assert {k: v.values.shape[1] for k, v in found.items()} == dict(zip(KINDS, (96, 108, 96, 96), strict=False))
+    assert {k: v.values.shape[1] for k, v in found.items()} == dict(
+        zip(KINDS, (96, 108, 96, 96), strict=False)
+    )
     assert strongest_bins(found["hof"]) == {bin}
     assert np.mean(np.abs(found["mbhx"].values).max(axis=1) == 0) > 0.3
 
@@ -112,3 +116,13 @@ def test_change_planes_equal_the_naive_version():
     ]
     found = change_planes(now, was, grey, grey_was)[..., :25]
     np.testing.assert_allclose(found[..., 1:-1, 1:-1], np.array(wanted)[..., 1:-1, 1:-1], atol=1e-3)
+
+
+def test_with_mirror_a_scene_and_its_mirror_image_differ_in_hof_alone():
+    kinds, params = [*KINDS, "dz", "xt", "yt"], VolumeParams(sampling="all", mirror=True)
+    plain, mirrored = (VolumeDescriber(kinds, params, (32, 32)) for _ in range(2))
+    for pixels, flow, valid in random_frames(15, 32, 32):
+        a = plain.push(pixels, flow, valid, pixels)
+        pixels, flow, valid = (np.flip(array, 1).copy() for array in (pixels, flow, valid))
+        b = mirrored.push(pixels, flow * np.float32([-1, 1]), valid, pixels)
+    assert [k for k in kinds if not np.allclose(a.values[k], b.values[k], atol=1e-4)] == ["hof"]
