@@ -45,7 +45,7 @@ def evaluate(dataset: Dataset, setup: Setup, runner: Runner) -> Outcome:
             row,
             part,
             maps[row] - maps[part],
-            *figures.interval(None if draws[row] is None else draws[row] - draws[part]),
+            *figures.interval(draws[row] - draws[part]),
         )
         for row in setup.rows
         for part in parts[row]

@@ -46,14 +46,14 @@ def mean_ap(scores: pd.DataFrame) -> float:
     return float(class_aps(scores).groupby(["seed", "fold"])["ap"].mean().mean())
 
 
-def resampled_maps(scores: pd.DataFrame) -> np.ndarray | None:
-    """One row's mAP under each resampling of its subjects, or None if they are too few.
+def resampled_maps(scores: pd.DataFrame) -> np.ndarray:
+    """One row's mAP under each resampling of its subjects, or NaN if they are too few.
 
     Every row of a run gets the same draws, so that their differences are paired.
     """
     subjects, member = np.unique(scores["group"], return_inverse=True)
     if len(subjects) < MIN_SUBJECTS:
-        return None
+        return np.full(1, np.nan)
     count = int(np.clip(MAX_RESAMPLED_VALUES // len(scores), 200, RESAMPLES))
     draws = np.random.default_rng(0).multinomial(
         len(subjects), np.full(len(subjects), 1 / len(subjects)), count
@@ -67,8 +67,8 @@ def resampled_maps(scores: pd.DataFrame) -> np.ndarray | None:
     return total / weight
 
 
-def interval(values: np.ndarray | None) -> tuple[float, float]:
-    low, high = (np.nan, np.nan) if values is None else np.percentile(values, [2.5, 97.5])
+def interval(values: np.ndarray) -> tuple[float, float]:
+    low, high = np.percentile(values, [2.5, 97.5])
     return float(low), float(high)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from mfhodg.classifier import ActionClassifier
 from mfhodg.datasets.clips import Clip
 from mfhodg.datasets.generated import film
-from mfhodg.datasets.sources import probe, read_pictures
+from mfhodg.datasets.sources import probe, read_images
 from mfhodg.datasets.writing import write_video
 
 GENERATED_SHAPE, GENERATED_FRAMES = (480, 640), 400
@@ -32,23 +32,20 @@ class Footage:
 
     @cached_property
     def luma(self) -> np.ndarray:
-        pictures = islice(read_pictures(self.video, depth=False), HELD_FRAMES)
-        return np.stack([picture.pixels for _, picture in pictures])
+        return np.stack(list(islice(read_images(self.video, depth=False), HELD_FRAMES)))
 
     @cached_property
     def depth(self) -> np.ndarray:
         """16-bit, as long as `luma`. Real depth runs back and forth to that length."""
         if self._depth is None:
             return 1000 + 2 * self.luma.astype(np.uint16)
-        pictures = islice(read_pictures(self._depth, depth=True), HELD_FRAMES)
-        frames = [picture.pixels for _, picture in pictures if picture.pixels is not None]
+        frames = list(islice(read_images(self._depth, depth=True), HELD_FRAMES))
         return np.stack(list(islice(cycle(chain(frames, frames[-2:0:-1])), len(self.luma))))
 
     @cached_property
     def coded_depth(self) -> Path:
         """The video's luma as 8-bit MPEG-4, whose darkest parts count as holes."""
-        frames = (picture.pixels for _, picture in read_pictures(self.video, depth=False))
-        return write_video(self.scratch / "depth.avi", frames)
+        return write_video(self.scratch / "depth.avi", read_images(self.video, depth=False))
 
     def model(self, recipe: str, desc: str) -> ActionClassifier:
         """Of six classes that mean nothing, since only its size matters here."""

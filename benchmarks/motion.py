@@ -57,11 +57,11 @@ def _lines(video: Path, scratch: Path) -> list[dict[str, Any]]:
 
     import numpy as np
 
-    from mfhodg.datasets.sources import read_pictures
+    from mfhodg.datasets.sources import read_images
     from mfhodg.datasets.writing import write_video
     from mfhodg.extraction import motion_fields
 
-    frames = [picture.pixels for _, picture in islice(read_pictures(video, False), MAX_FRAMES)]
+    frames = list(islice(read_images(video, depth=False), MAX_FRAMES))
     dense, lines = np.array([_dense(*pair) for pair in pairwise(frames)]), []
     if not len(dense) or not (moving := np.linalg.norm(dense, axis=3) > MOVING_PX).any():
         raise bad_input(video, "nothing moves in its first frames", "Give another video")

@@ -18,7 +18,7 @@ Run = Callable[[], Any]
 def fisher(values: np.ndarray, mixture: Mixture) -> Iterator[tuple[str, Run, int]]:
     """A name, the work and how often to time it. The peers' Fisher vectors are of order 2."""
     weights, means, variances = (
-        np.float32(a) for a in (mixture.weights, mixture.means, mixture.variances)
+        np.asarray(a, np.float32) for a in (mixture.weights, mixture.means, mixture.variances)
     )
     gmm = GaussianMixture(len(weights), covariance_type="diag")
     gmm.weights_, gmm.means_, gmm.covariances_ = weights, means, variances

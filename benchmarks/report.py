@@ -17,7 +17,12 @@ from mfhodg.benchmarks.tables import Tables, row_names
 from mfhodg.evaluation import SCORE
 from mfhodg.metrics import precision_recall
 
-STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "mfhodg", "font.size": 9}
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "mfhodg",
+    "font.size": 9,
+}
 RECALLS = np.linspace(0.01, 1, 100)
 MAX_MATRIX_CLASSES = 60
 
@@ -119,10 +124,8 @@ def _time(fps: pd.DataFrame, record: dict[str, Any]) -> str:
     figure = Figure((10.4, 1.3 + 0.28 * max(len(wide), len(steps))), layout="constrained")
     left, right = figure.subplots(1, 2)
     totals = wide.sum(axis=1)
-    shares, names = (
-        100 * wide.div(totals, axis=0),
-        [f"{row}: {ms:.2f} ms" for row, ms in totals.items()],
-    )
+    shares = 100 * wide.div(totals, axis=0)
+    names = [f"{row}: {ms:.2f} ms" for row, ms in totals.items()]
     for stage, colour in zip(wide, ("#9ecae1", "#3182bd", "#08306b"), strict=False):
         left.barh(
             names,

@@ -107,7 +107,8 @@ def _joined(evaluation: Evaluation, fold: int, seed: int) -> list[Untrimmed]:
             cause = "its clips' RGB and depth differ in length, so they cannot be joined in step"
             raise bad_input(evaluation.dataset.name, cause, "Run the RGB and the depth rows apart")
         parts = {s: tuple(getattr(inputs.read(k), s) for k in members) for s in ("rgb", "depth")}
-        clip = Clip(*(None if own[0] is None else Joined(own) for own in parts.values()))
+        rgb, depth = (None if own[0] is None else Joined(own) for own in parts.values())
+        clip = Clip(rgb, depth)
         ends = np.cumsum([inputs.frames(k) for k in members]).tolist()
         cuts = [
             replace(clip, start_frame=a, end_frame=b)

@@ -56,8 +56,8 @@ def details(found: Tables) -> Tables:
     gains, subjects, extra = found["gains"], found["subjects"], {}
     if len(gains):
         cells = [
-            _with_interval(*line, "+")
-            for line in gains[["gain", "gain_low", "gain_high"]].to_numpy()
+            _with_interval(gain, low, high, "+")
+            for gain, low, high in gains[["gain", "gain_low", "gain_high"]].to_numpy()
         ]
         extra["Paired gain of fusion"] = pd.DataFrame(
             {"desc": row_names(gains), "over": gains["over"], "gain in mAP": cells}

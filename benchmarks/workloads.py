@@ -182,10 +182,8 @@ def scores(footage: Footage) -> Iterator[Work]:
 
 
 def live(footage: Footage) -> Iterator[Work]:
-    model, colour = (
-        footage.model("tuned", "mf+hodg+dflow"),
-        np.repeat(footage.luma[..., None], 3, axis=3),
-    )
+    model = footage.model("tuned", "mf+hodg+dflow")
+    colour = np.repeat(footage.luma[..., None], 3, axis=3)
 
     def follow() -> None:
         camera = model.live()
@@ -231,10 +229,8 @@ def cores(footage: Footage) -> Iterator[Work]:
 def events(_: Footage) -> Iterator[Work]:
     rng, stream = np.random.default_rng(0), np.empty(EVENTS, EVENT_DTYPE)
     stream["x"], stream["y"] = rng.integers(0, SENSOR_PX, (2, EVENTS))
-    stream["t"], stream["p"] = (
-        np.sort(rng.integers(0, EVENT_SECONDS * 10**6, EVENTS)),
-        rng.integers(0, 2, EVENTS),
-    )
+    stream["t"] = np.sort(rng.integers(0, EVENT_SECONDS * 10**6, EVENTS))
+    stream["p"] = rng.integers(0, 2, EVENTS)
     for kind in ("timestamp", "count"):
         ours = partial(event_frames, stream, SENSOR_PX, SENSOR_PX, kind=kind)
         others = [

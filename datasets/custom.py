@@ -60,6 +60,7 @@ def load(root: Path, protocol: Protocol) -> Dataset:
 def folded(name: str, examples: list[Example], protocol: Protocol) -> Dataset:
     # Clips cut from one recording are too alike to be parted.
     by = "group" if examples[0].group else "recording"
+    groups: list[str] | None
     groups = [e.group or str(e.clip) for e in examples]
     if by == "recording" and len(set(groups)) in (1, len(groups)):
         by, groups = "clip", None

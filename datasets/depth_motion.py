@@ -95,8 +95,7 @@ def still_flicker(
                         flow[j, i, 0] = flow[j, i, 1] = 0
 
 
-@intrinsic
-def _copy_row(_: Any, target: Any, to: Any, source: Any, at: Any) -> Any:
+def _row_copier(_: Any, target: Any, to: Any, source: Any, at: Any) -> Any:
     """Move a window's row between flat indices in one instruction, where a loop would take 16."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -110,6 +109,9 @@ def _copy_row(_: Any, target: Any, to: Any, source: Any, at: Any) -> Any:
         cgutils.raw_memcpy(builder, into, out_of, cgutils.intp_t(WINDOW_PX), 1)
 
     return (types.void(target, to, source, at), generate) if source.layout == "C" else None
+
+
+_copy_row: Any = intrinsic(_row_copier)
 
 
 @njit(forceinline=True, error_model="numpy")
@@ -134,4 +136,4 @@ def _explains(samples: np.ndarray, black: np.uint8) -> bool:
     outline = (
         min(holes, SAMPLES - holes) >= BLOCK_PX // 2 and SURFACE_RATIO * moved <= still + margin
     )
-    return outline and missed < OUTLINE_RATIO * max(opened, closed) - OUTLINE_MARGIN_PX
+    return bool(outline and missed < OUTLINE_RATIO * max(opened, closed) - OUTLINE_MARGIN_PX)

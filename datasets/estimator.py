@@ -19,8 +19,8 @@ DECODE_OPTIONS = {**EXPORT, "skip_idct": "all", "flags": "+gray"}  # the pixels 
 class VectorEstimator:
     """Takes consecutive (H, W) uint8 pictures, and gives each one's vectors without delay."""
 
-    def __init__(self, height: int, width: int, quantiser: int) -> None:
-        self._height, padded = (-(-n // MACROBLOCK_PX) * MACROBLOCK_PX for n in (height, width))
+    def __init__(self, shape: tuple[int, ...], quantiser: int) -> None:
+        self._height, padded = (-(-n // MACROBLOCK_PX) * MACROBLOCK_PX for n in shape)
         self._yuv = np.full((self._height * 3 // 2, padded), 128, np.uint8)
         self._frame = av.VideoFrame.from_numpy_buffer(self._yuv, format="yuv420p")
         self._encoder = encoder = av.CodecContext.create("mpeg4", "w")

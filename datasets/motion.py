@@ -120,7 +120,7 @@ class MotionTracker:
             return None
         if self._estimator is None:
             mapped = self._view.depth and not picture.black
-            self._estimator = VectorEstimator(*grey.shape, DEPTH_QUANTISER if mapped else QUANTISER)
+            self._estimator = VectorEstimator(grey.shape, DEPTH_QUANTISER if mapped else QUANTISER)
             self._estimator.push(self._before)
         flow, valid, known = field_of(self._estimator.push(grey), grey.shape)
         return MotionField(flow, valid, "estimated") if known else None

@@ -88,8 +88,8 @@ def depth_of(name: object, image: np.ndarray) -> np.ndarray | None:
         cause = f"a {image.dtype} frame of shape {image.shape} is no depth picture"
         raise bad_input(name, cause, "Give (H, W) frames of numbers")
     if image.dtype.kind == "u" and image.itemsize <= 2:
-        depth = np.ascontiguousarray(image, np.uint16)
-        depth = cv2.threshold(depth, 65534, 0, cv2.THRESH_TOZERO_INV)[1]
+        whole = np.ascontiguousarray(image, np.uint16)
+        depth: np.ndarray = cv2.threshold(whole, 65534, 0, cv2.THRESH_TOZERO_INV)[1]
     else:
         depth = np.array(image, np.float32, order="C")
         depth[~((depth > 0) & (depth < np.inf)) | (depth == 65535)] = 0

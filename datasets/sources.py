@@ -18,8 +18,8 @@ from mfhodg.datasets.pictures import Picture, StreamInfo, depth_of, luma_of, siz
 from mfhodg.datasets.video import is_deep_grey, probe_video, read_video, video_times
 from mfhodg.errors import bad_input
 
-STRAY_SUFFIXES = ("", ".db", ".ini", ".log", ".py", ".srt", ".xml", ".json")
-STRAY_SUFFIXES += (".txt", ".md", ".pdf", ".xlsx")
+STRAY_SUFFIXES = {"", ".db", ".ini", ".log", ".py", ".srt", ".xml", ".json"}
+STRAY_SUFFIXES |= {".txt", ".md", ".pdf", ".xlsx"}
 Images = tuple[int, Callable[[int], np.ndarray | None]]  # their count, and each by its index
 
 
@@ -133,6 +133,11 @@ def read_pictures(
             if image.shape[:2] != shape:
                 raise size_change(name, index, shape, image.shape)
             yield index, Picture(depth_of(name, image) if depth else luma_of(name, image))
+
+
+def read_images(source: Source, depth: bool) -> Iterator[np.ndarray]:
+    """The pixels of every frame that was not dropped."""
+    return (p.pixels for _, p in read_pictures(source, depth) if p.pixels is not None)
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """Turn the motion vectors that FFmpeg exports into a field of true motion per frame."""
 
+from typing import Any
+
 import av
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
@@ -30,7 +32,7 @@ NO_RECORDS = np.empty(0, RECORD)
 def records_of(frame: av.VideoFrame) -> np.ndarray:
     """A view of the frame's exported vectors; intra blocks have none."""
     # `frame.side_data` would tie the frame into a cycle that only the garbage collector frees.
-    data = SideDataContainer(frame).get("MOTION_VECTORS")
+    data: Any = SideDataContainer(frame).get("MOTION_VECTORS")  # type: ignore[call-arg]
     return NO_RECORDS if data is None else np.frombuffer(data, RECORD)
 
 
@@ -82,9 +84,9 @@ def field_of(
     valid = np.zeros(flow.shape[:2], np.bool_)
     _rasterise(vectors.records, float(scale), flow, valid)
     for _ in range(turns):
-        flow = np.ascontiguousarray(np.rot90(flow)[..., ::-1] * np.float32([1, -1]))
+        flow = np.ascontiguousarray(np.rot90(flow)[..., ::-1] * np.asarray([1, -1], np.float32))
         valid = np.ascontiguousarray(np.rot90(valid))
-    return flow, valid, np.count_nonzero(valid)
+    return flow, valid, int(np.count_nonzero(valid))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

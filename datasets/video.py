@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -163,7 +164,7 @@ def _plane(frame: av.VideoFrame, plane_type: str | None, depth: bool) -> np.ndar
     if plane_type is None or (plane_type != "u1" and not depth):
         deep = depth and frame.format.components[0].bits > 8
         return frame.to_ndarray(format="gray16le" if deep else "gray")
-    plane = frame.planes[0]
+    plane: Any = frame.planes[0]
     rows = np.frombuffer(plane, plane_type).reshape(frame.height, -1)
     return rows[:: 1 if plane.line_size > 0 else -1, : frame.width]
 

@@ -15,7 +15,7 @@ POLY_RADIUS, POLY_SIGMA = 7, 1.5
 WINDOW_PX, WINDOW_SIGMA = 11, 1.5
 ITERATIONS = 2
 MEDIAN_PX = 5
-BORDER_TRUST = np.float32([0.14, 0.14, 0.4472, 0.4472, 0.4472])  # as in OpenCV
+BORDER_TRUST = np.asarray([0.14, 0.14, 0.4472, 0.4472, 0.4472], np.float32)  # as in OpenCV
 REGULARISER = np.float32(1e-3)
 
 Flow = np.ndarray  # (2, H, W) float32: x and y, in that scale's pixels
@@ -45,10 +45,8 @@ def expand(image: np.ndarray) -> np.ndarray:
 
 def refine(before: np.ndarray, after: np.ndarray, flow: Flow) -> None:
     """Improve `flow` between two expansions, in place."""
-    system, window = (
-        np.empty_like(before),
-        cv2.getGaussianKernel(WINDOW_PX, WINDOW_SIGMA, cv2.CV_32F),
-    )
+    system = np.empty_like(before)
+    window = cv2.getGaussianKernel(WINDOW_PX, WINDOW_SIGMA, cv2.CV_32F)
     smooth = np.empty_like(before)
     for _ in range(ITERATIONS):
         _constraints(before, after, flow, system)
@@ -102,11 +100,9 @@ def _constraints(before: np.ndarray, after: np.ndarray, flow: Flow, out: np.ndar
             u, v = flow[0, y, x], flow[1, y, x]
             bx = (before[0, y, x] - moved[0, x]) * half * trust + xx * u + xy * v
             by = (before[1, y, x] - moved[1, x]) * half * trust + xy * u + yy * v
-            out[0, y, x], out[1, y, x], out[2, y, x] = (
-                xx * xx + xy * xy,
-                (xx + yy) * xy,
-                yy * yy + xy * xy,
-            )
+            out[0, y, x] = xx * xx + xy * xy
+            out[1, y, x] = (xx + yy) * xy
+            out[2, y, x] = yy * yy + xy * xy
             out[3, y, x], out[4, y, x] = xx * bx + xy * by, xy * bx + yy * by
 
 
@@ -138,10 +134,8 @@ class FarnebackPyramid:
     def push(self, grey: np.ndarray) -> list[Flow]:
         """The flow from the frame before at each scale; none for the first frame."""
         image = grey.astype(np.float32)
-        before, self._before = (
-            self._before,
-            [self._expand(image, k) for k in range(len(self._sizes))],
-        )
+        before = self._before
+        self._before = [self._expand(image, k) for k in range(len(self._sizes))]
         flows: list[Flow] = []
         for k in reversed(range(len(before))):
             flow = (
@@ -183,4 +177,7 @@ class DisPyramid:
         return flows
 
 
-FLOWS = {"farneback": FarnebackPyramid, "dis": DisPyramid}
+FLOWS: dict[str, type[FarnebackPyramid | DisPyramid]] = {
+    "farneback": FarnebackPyramid,
+    "dis": DisPyramid,
+}

@@ -18,6 +18,7 @@ WIDTH = 16
 LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)
 _VECTOR, _LANE = ir.VectorType(ir.FloatType(), WIDTH), ir.IntType(32)
 _FAST = ("fast",)
+_intrinsic: Any = intrinsic  # whose stubs count the typing context among a call's arguments
 
 
 class _Lanes(types.Type):
@@ -92,7 +93,7 @@ def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     )
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """16 unsigned or float32 values from a flat index of a C-ordered array. Nothing is checked."""
 
@@ -103,7 +104,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return (LANES(array, index), generate) if array.layout == "C" else None
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write 16 values from a flat index of a C-ordered float32 array. Nothing is checked."""
 

@@ -5,6 +5,8 @@ from +x towards +y. Votes are summed down each image column, 16 columns at a tim
 `columns`, a float32 array of (bins, `padded(W)`).
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -29,7 +31,8 @@ _D0, _D1, _D2, _D3 = 1.271944, 0.006158, 0.224118, -0.088006
 _A0, _A1, _A2, _A3 = 1.000000, -0.276024, 0.255609, -0.079146
 
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-inlined = njit(forceinline=True, fastmath=True, error_model="numpy", no_cpython_wrapper=True)
+_INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+inlined = njit(fastmath=True, error_model="numpy", **_INLINED)
 
 
 @kernel

@@ -64,7 +64,7 @@ class _Tracks:
         threshold = self.params.quality * float(corners.max())
         points = _vacancies(corners, threshold, grid, self.paths, self.steps)
         if (short := len(points) - np.count_nonzero(self.steps == FREE)) > 0:
-            self._grow(short + len(self.steps) // 4)
+            self._grow(int(short) + len(self.steps) // 4)
         slots = np.flatnonzero(self.steps == FREE)[: len(points)]
         self.steps[slots], self.paths[slots, 0] = 0, points
         for sums in self.sums.values():
@@ -215,5 +215,5 @@ class TrackDescriber:
             values[kind][:] = parts.reshape(len(paths), -1)
         middle = self._frame - (self._params.length_frames + 1) // 2
         points = np.column_stack([paths.mean(axis=1), np.full(len(paths), middle, np.float32)])
-        sizes = np.repeat(np.float32(self._scales), [len(p) for p, _ in ended])
+        sizes = np.repeat(np.asarray(self._scales, np.float32), [len(p) for p, _ in ended])
         return Batch(values, points, sizes * np.float32(self._params.patch_px), paths)

@@ -38,8 +38,8 @@ SAMPLE_PX = {
     "mbhy": BLOCK_PX,
 } | dict.fromkeys(change.KINDS, 2)
 # Weights on HOF's bins, for all that moves and for its part to the right.
-MOVING = np.float32(np.arange(WIDTH) < BINS)
-RIGHTWARD = MOVING * np.float32(np.cos(np.arange(WIDTH) * 2 * np.pi / BINS).round(6))
+MOVING = (np.arange(WIDTH) < BINS).astype(np.float32)
+RIGHTWARD = MOVING * np.cos(np.arange(WIDTH) * 2 * np.pi / BINS).round(6).astype(np.float32)
 Pooled = dict[str, np.ndarray]  # the cells' histograms, by kind
 
 
@@ -112,9 +112,8 @@ class VolumeDescriber:
             (size // (2 * unit), s // unit) for size, s in zip(params.sizes, strides, strict=True)
         )
         self._cells, self._volumes = cells.layout(rows, self._cols, shapes)
-        self._places = np.float32(
-            self._cells[self._volumes[:, 3]] * unit
-        )  # centre, and half the side
+        # A volume's last cell starts at its centre, and has half its side.
+        self._places = (self._cells[self._volumes[:, 3]] * unit).astype(np.float32)
         self._needed = params.motion_px * (2 * self._places[:, 2] / REFERENCE_PX) ** 2
         self._per_cell = params.cell_frames // self._tick
         self._ticks: deque[Pooled] = deque(maxlen=SLICES * self._per_cell)

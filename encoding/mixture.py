@@ -50,8 +50,8 @@ class Mixture:
         means, variances = self.means.astype(np.float64) - self.centre, self.variances
         matrix = np.hstack([means / variances, -0.5 / variances]).T
         spread = (np.log(2 * np.pi * variances) + means**2 / variances).sum(axis=1)
-        return np.ascontiguousarray(matrix, np.float32), np.float32(
-            np.log(self.weights) - spread / 2
+        return np.ascontiguousarray(matrix, np.float32), np.asarray(
+            np.log(self.weights) - spread / 2, np.float32
         )
 
     def empty(self, order: int) -> Statistics:

@@ -43,11 +43,9 @@ def fit_dual(
         return coefficients, coefficients.sum(axis=0)
     from sklearn.svm import SVC  # slow to import, and only this loss needs it
 
-    gram, coefficients, biases = (
-        np.float64(gram),
-        np.zeros(targets.shape),
-        np.float64(targets[0]).copy(),
-    )
+    gram = np.asarray(gram, np.float64)
+    coefficients = np.zeros(targets.shape)
+    biases = np.asarray(targets[0], np.float64).copy()
     for k in np.flatnonzero(np.ptp(targets, axis=0)):
         svm = SVC(kernel="precomputed", C=params.c, tol=1e-4).fit(gram, targets[:, k])
         coefficients[svm.support_, k], biases[k] = svm.dual_coef_[0], svm.intercept_[0]
@@ -66,14 +64,14 @@ def choose_weights(
     clearly lowers the least-squares error on held-out folds."""
 
     def error(weights: np.ndarray) -> float:
-        inverse = np.linalg.inv(_ridge(np.tensordot(weights / weights.mean(), grams, 1), params))
+        inverse = np.linalg.inv(_ridge(np.tensordot(weights / weights.mean(), stacked, 1), params))
         coefficients, total = inverse @ targets, 0.0
         for held in (folds == fold for fold in np.unique(folds)):
             residuals = np.linalg.solve(inverse[np.ix_(held, held)], coefficients[held])
             total += float((np.maximum(residuals * targets[held], 0) ** 2).sum())
         return total
 
-    grams, weights = np.stack(grams), np.ones(len(grams))
+    stacked, weights = np.stack(grams), np.ones(len(grams))
     best = error(weights)
     for channel in [*range(len(grams))] * 2:
         for step in WEIGHT_STEPS:
@@ -101,7 +99,7 @@ def fit_primal(
         worst = 0.0
         for block in np.array_split(rng.permutation(len(rows)), -(-len(rows) // BLOCK_ROWS)):
             xs = [x[rows[block]] for x in features]
-            gram = 1.0 + sum(np.float64(w * (x @ x.T)) for w, x in zip(weights, xs, strict=True))
+            gram = 1.0 + np.tensordot(weights, [x @ x.T for x in xs], 1)
             scores = biases + sum(x @ matrix for x, matrix in zip(xs, matrices, strict=True))
             step, slack = _descend(
                 gram, scores, targets[block], coefficients[block], params.c, params.loss == "hinge"

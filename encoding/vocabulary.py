@@ -73,14 +73,21 @@ class Vocabulary:
     @cached_property
     def _terms(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         mixture = self.mixture
-        means, variances = np.float32(mixture.means - mixture.centre), np.float32(mixture.variances)
-        return means, variances, np.float32(1 / np.sqrt(mixture.weights[:, None] * variances))
+        means, variances = (
+            np.asarray(mixture.means - mixture.centre, np.float32),
+            np.asarray(mixture.variances, np.float32),
+        )
+        return (
+            means,
+            variances,
+            np.asarray(1 / np.sqrt(mixture.weights[:, None] * variances), np.float32),
+        )
 
     def gradient(self, stats: Statistics) -> np.ndarray:
         """The Fisher vector before any norm, which adds up over descriptors: all the first-order
         terms by component, then any second-order ones."""
         means, variances, scale = self._terms
-        (count, width), mass = means.shape, np.float32(stats.mass)[:, None]
+        (count, width), mass = means.shape, np.asarray(stats.mass, np.float32)[:, None]
         out = np.zeros((self.params.order, self.params.components, width), np.float32)
         first = stats.moments[:, :width] - mass * means
         out[0, :count] = first * scale

@@ -73,10 +73,8 @@ class ActionClassifier(ClassifierMixin, BaseEstimator):
             if self.random_state is None
             else self.random_state
         )
-        recipe, labels = (
-            recipe_of(self.recipe, self.settings),
-            Labels(codes, len(classes), subjects),
-        )
+        recipe = recipe_of(self.recipe, self.settings)
+        labels = Labels(codes, len(classes), subjects)
         self.model_ = Model.fit(
             self.desc or desc_for(clips), recipe, clips, classes, labels, self._runner(), seed
         )

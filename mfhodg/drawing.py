@@ -23,13 +23,11 @@ from mfhodg.recipes import Recipe
 
 CANVAS_PX = 480  # the short side of every picture
 ARROW_FRAMES = 3  # an arrow shows this many frames of motion
-YELLOW, CYAN, RED, BLUE, HOLE = (
-    (255, 220, 0),
-    (0, 220, 255),
-    (255, 40, 0),
-    (0, 110, 255),
-    (20, 20, 50),
-)
+YELLOW = (255, 220, 0)
+CYAN = (0, 220, 255)
+RED = (255, 40, 0)
+BLUE = (0, 110, 255)
+HOLE = (20, 20, 50)
 SUBPIXEL_BITS = 4
 Drawing = Iterator[Callable[[], np.ndarray]]  # per frame, what draws it as (H, W, 3) RGB if wanted
 
@@ -67,11 +65,11 @@ class Canvas:
             self._range = np.percentile(picture.pixels[picture.pixels > 0], [2, 98]) * (0.9, 1.03)
         depth = self.resized(picture.pixels)
         image = np.interp(depth, self._range, (240, 60)).astype(np.uint8)[..., None]
-        return np.where(depth[..., None] > 0, image, np.uint8(HOLE))
+        return np.where(depth[..., None] > 0, image, np.asarray(HOLE, np.uint8))
 
     def lines(self, image: np.ndarray, paths: np.ndarray, colour: tuple[int, ...]) -> np.ndarray:
         """Draw (n, points, 2) paths, given in the source's pixels."""
-        fixed = list(np.int32(paths * self.zoom * 2**SUBPIXEL_BITS))
+        fixed = list(np.asarray(paths * self.zoom * 2**SUBPIXEL_BITS, np.int32))
         return (
             cv2.polylines(image, fixed, False, colour, 1, cv2.LINE_AA, SUBPIXEL_BITS)
             if fixed
@@ -81,7 +79,7 @@ class Canvas:
     def dots(
         self, image: np.ndarray, points: np.ndarray, colour: tuple[int, ...], radius: int
     ) -> np.ndarray:
-        for x, y in np.int32(points * self.zoom).tolist():
+        for x, y in np.asarray(points * self.zoom, np.int32).tolist():
             cv2.circle(image, (x, y), radius, colour, -1, cv2.LINE_AA)
         return image
 
@@ -118,15 +116,16 @@ def gradients(canvas: Canvas) -> Drawing:
         plane = (
             np.zeros(canvas.shape, np.float32)
             if picture.pixels is None
-            else np.float32(picture.pixels)
+            else np.asarray(picture.pixels, np.float32)
         )
-        size, angle = cv2.cartToPolar(
-            *(cv2.Sobel(plane, -1, *order, ksize=1) for order in [(1, 0), (0, 1)])
-        )
+        along_x, along_y = (cv2.Sobel(plane, -1, x, 1 - x, ksize=1) for x in (1, 0))
+        size, angle = cv2.cartToPolar(along_x, along_y)
         if canvas.depth:
             size *= cv2.erode(plane, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
         bright = np.sqrt(size / (np.percentile(size[size > 0], 90) if size.any() else 1)).clip(0, 1)
-        hsv = np.uint8(np.dstack([angle * 90 / np.pi, np.full_like(size, 220), 255 * bright]))
+        hsv = np.asarray(
+            np.dstack([angle * 90 / np.pi, np.full_like(size, 220), 255 * bright]), np.uint8
+        )
         return canvas.resized(cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB))
 
     for picture in canvas.pictures():
@@ -198,12 +197,12 @@ def evidence(canvas: Canvas, head: Linear, output: int) -> Drawing:
 
     def draw(picture: Picture, batches: list[Batch]) -> np.ndarray:
         nonlocal peak
-        heat = np.zeros([-(-n // BLOCK_PX) for n in canvas.size[::-1]], np.float32)
+        heat: np.ndarray = np.zeros([-(-n // BLOCK_PX) for n in canvas.size[::-1]], np.float32)
         for batch in batches:
             shares = sum(
                 head.vocabularies[c].shares(v, directions[c]) for c, v in batch.values.items()
             )
-            cols, rows = np.int32(batch.points[:, :2].T * canvas.zoom / BLOCK_PX)
+            cols, rows = np.asarray(batch.points[:, :2].T * canvas.zoom / BLOCK_PX, np.int32)
             np.add.at(heat, (rows.clip(0, len(heat) - 1), cols.clip(0, heat.shape[1] - 1)), shares)
         blur = (
             max((float(batch.sizes_px[0]) for batch in batches), default=32)
@@ -215,11 +214,9 @@ def evidence(canvas: Canvas, head: Linear, output: int) -> Drawing:
             cv2.GaussianBlur(heat, (0, 0), blur), canvas.size, interpolation=cv2.INTER_LINEAR
         )
         peak = max(peak, float(np.abs(heat).max()))
-        alpha, tint = (
-            0.75 * np.abs(heat[..., None]) / peak,
-            np.where(heat[..., None] > 0, RED, BLUE),
-        )
-        return np.uint8(canvas.blank(picture) * (1 - alpha) + tint * alpha)
+        alpha = 0.75 * np.abs(heat[..., None]) / peak
+        tint = np.where(heat[..., None] > 0, RED, BLUE)
+        return np.asarray(canvas.blank(picture) * (1 - alpha) + tint * alpha, np.uint8)
 
     for index, picture, batches in _with_batches(canvas, channels):
         yield partial(draw, picture, _around(index, batches, canvas.recipe))

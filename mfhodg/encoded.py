@@ -134,7 +134,8 @@ class Encoded:
 
     def _pools(self, channels: list[str]) -> dict[tuple[str, int], Arrays]:
         """Samples by channel and recording, for all the training sets at once."""
-        numbers, pools = {}, {}
+        numbers = {}
+        pools: dict[tuple[str, int], Arrays] = {}
         for together in passes_of(channels).values():
             quota = max(map(self._quota, self._sampled[together[0]]))
             for k in sorted({k for sampled in self._sampled[together[0]] for k, _ in sampled}):
@@ -170,10 +171,8 @@ class Encoded:
             for k, recording in enumerate(self.recordings[together[0]]):
                 keys = {c: key_of(self._described[c][k], self._keys[c]) for c in together}
                 todo.append(self._job(jobs.encode, recording, keys, own))
-        vectors, motion = (
-            {c: self._empty_rows(c) for c in needed},
-            defaultdict[str, Counter](Counter),
-        )
+        vectors = {c: self._empty_rows(c) for c in needed}
+        motion = defaultdict[str, Counter](Counter)
         self.counts |= {channel: np.zeros(count, int) for channel in needed}
         for job, results in self._runner.run("encoding", todo):
             for channel, arrays in results.items():

@@ -100,7 +100,7 @@ class Evaluation:
     def _add_beginnings(self, share: float) -> None:
         tested, clips = np.flatnonzero(self.folds >= 0), self.inputs.clips
         self._tested_as[tested] = len(clips) + np.arange(len(tested))
-        clips = clips + [self.inputs.beginning(index, share) for index in tested]
+        clips = clips + [self.inputs.beginning(index, share) for index in tested.tolist()]
         self.inputs = Inputs(clips, self.channels, self.recipe, self.runner)
 
     @cached_property
@@ -168,10 +168,8 @@ class Evaluation:
         return pd.concat(parts, ignore_index=True)
 
     def _cnn_scores(self, channel: str, tests: list[np.ndarray]) -> list[np.ndarray]:
-        events, code = (
-            EventInputs(self.inputs, channel, self.recipe, self.runner),
-            {c: str(k) for k, c in enumerate(self.classes)},
-        )
+        events = EventInputs(self.inputs, channel, self.recipe, self.runner)
+        code = {c: str(k) for k, c in enumerate(self.classes)}
         pairs = (self.dataset.mirrored or {}).items()
         mirrored = {code[a]: code[b] for a, b in pairs if a in code and b in code} or None
         return [

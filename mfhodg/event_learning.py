@@ -68,10 +68,8 @@ class EventInputs:
         cnn, cache = self._recipe.cnn, self._runner.cache
         if not cnn.frozen:
             return [self.stacks[clip] for clip in clips]
-        todo, hidden = (
-            [c for c in clips if c not in self._features],
-            None if self._runner.progress else True,
-        )
+        todo = [c for c in clips if c not in self._features]
+        hidden = None if self._runner.progress else True
         for clip in tqdm(todo, "CNN features", leave=False, disable=hidden):
             key = key_of(self._keys[clip], cnn.backbone, cnn.pretrained, cnn.input_px)
             if not (arrays := cache.get(key)):

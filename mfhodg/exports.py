@@ -54,11 +54,9 @@ def text_lines(batch: Batch, info: StreamInfo, recipe: Recipe) -> bytes:
 
 
 def _volume_columns(batch: Batch, info: StreamInfo, recipe: Recipe) -> list[np.ndarray]:
-    (x, y, frame), size, length = (
-        np.float64(batch.points.T),
-        batch.sizes_px,
-        recipe.volume.length_frames,
-    )
+    (x, y, frame) = np.asarray(batch.points.T, np.float64)
+    size = batch.sizes_px
+    length = recipe.volume.length_frames
     first = np.maximum(frame - length // 2, 0)
     last = np.minimum(first + length, info.frames) - 1
     return [
@@ -77,11 +75,9 @@ def _volume_columns(batch: Batch, info: StreamInfo, recipe: Recipe) -> list[np.n
 
 def _track_columns(batch: Batch, info: StreamInfo, recipe: Recipe) -> list[np.ndarray]:
     assert batch.tracks is not None
-    (x, y, frame), steps = np.float64(batch.points.T), recipe.tracks.length_frames
-    last, length = (
-        frame + (steps + 1) // 2,
-        np.linalg.norm(np.diff(batch.tracks, axis=1), axis=2).sum(axis=1),
-    )
+    (x, y, frame), steps = np.asarray(batch.points.T, np.float64), recipe.tracks.length_frames
+    last = frame + (steps + 1) // 2
+    length = np.linalg.norm(np.diff(batch.tracks, axis=1), axis=2).sum(axis=1)
     shares = np.clip([x / info.width, y / info.height, (last - steps / 2) / info.frames], 0, 0.999)
     return [
         last,
@@ -101,10 +97,8 @@ def _printed(table: np.ndarray, whole: np.ndarray, out: np.ndarray) -> np.ndarra
     for row in table:
         for column in range(len(row)):
             decimals = 0 if whole[column] else 6
-            number, digits = (
-                np.uint64(abs(row[column]) * (1 if whole[column] else 1e6) + 0.5),
-                decimals + 1,
-            )
+            number = np.uint64(abs(row[column]) * (1 if whole[column] else 1e6) + 0.5)
+            digits = decimals + 1
             if row[column] < 0 and number:
                 out[at], at = ord("-"), at + 1
             while number >= 10**digits:

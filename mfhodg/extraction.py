@@ -120,14 +120,8 @@ def _extract_pass(source: Source, channels: list[str], recipe: Recipe) -> dict[s
     piles = {CHANNELS[name].kind: _Pile() for name in channels}
     steps = recipe.tracks.length_frames
     batches = describe(source, channels, recipe, allocate=lambda kind, *n: piles[kind].take(*n))
-    places = [
-        (
-            np.empty((0, 3), np.float32),
-            np.empty(0, np.float32),
-            np.empty((0, steps + 1, 2), np.float32),
-        )
-    ]
-    places += [(batch.points, batch.sizes_px, batch.tracks) for batch in batches]
+    nothing = [np.empty(shape, np.float32) for shape in [(0, 3), (0,), (0, steps + 1, 2)]]
+    places = [nothing, *((batch.points, batch.sizes_px, batch.tracks) for batch in batches)]
     points, sizes, tracks = (
         np.concatenate([a for a in column if a is not None]) for column in zip(*places, strict=True)
     )

@@ -40,10 +40,8 @@ class FeatureParams:
 def write_features(
     dataset: Dataset, params: FeatureParams, recipe: Recipe, out: Path, runner: Runner
 ) -> None:
-    groups, channels = (
-        by_recording(dataset.examples),
-        channels_of(params.desc, recipe.volume.change),
-    )
+    groups = by_recording(dataset.examples)
+    channels = channels_of(params.desc, recipe.volume.change)
     fold, window_frames = params.fold - 1, params.window_frames
     if CHANNELS[channels[0]].method == "cnn" or any(
         e.clip.events is not None for e in dataset.examples

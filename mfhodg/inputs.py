@@ -7,6 +7,7 @@ from copy import copy
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -183,7 +184,8 @@ class Inputs:
     def read(self, index: int) -> Clip:
         """The clip without the streams that are not read."""
         clip = self.clips[index]
-        return replace(clip, **dict.fromkeys({"rgb", "depth", "events"} - self._needs(clip)))
+        unread: dict[str, Any] = dict.fromkeys({"rgb", "depth", "events"} - self._needs(clip))
+        return replace(clip, **unread)
 
     def only(self, index: int) -> "Inputs":
         """One clip with its streams, to send to a worker."""
@@ -267,7 +269,7 @@ class Inputs:
 
 def _anchored(clip: Clip) -> Clip:
     """With absolute paths, since a worker may stand in another folder."""
-    changes = {}
+    changes: dict[str, Any] = {}
     for stream in ("rgb", "depth", "events"):
         source = getattr(clip, stream)
         if isinstance(source, str | os.PathLike):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -52,11 +53,12 @@ class Learner:
                 self._few_grams(), labels.targets(self._few), folds, self._params
             )
         if encoded.has_grams:
-            self._gram = sum(
+            gram: Any = sum(
                 w * encoded.gram(c, v)[:, rows]
-                for w, c in zip(np.float32(self.weights), channels, strict=True)
+                for w, c in zip(np.asarray(self.weights, np.float32), channels, strict=True)
             )
-            self._dual, self.biases = fit_dual(self._gram[rows], labels.targets(rows), self._params)
+            self._gram = gram
+            self._dual, self.biases = fit_dual(gram[rows], labels.targets(rows), self._params)
         else:
             self._primal, self.biases = fit_primal(
                 self._vectors(), self.weights, rows, labels.targets(rows), self._params
@@ -88,14 +90,10 @@ class Learner:
 
     def sharpness(self) -> float:
         """The factor on scores whose softmax best predicts the labels of held-out folds."""
-        gram, folds = (
-            np.tensordot(self.weights, self._few_grams(), 1),
-            self._labels.inner_folds(self._few),
-        )
-        targets, scores = (
-            self._labels.targets(self._few),
-            np.zeros((len(folds), self._labels.count)),
-        )
+        gram = np.tensordot(self.weights, self._few_grams(), 1)
+        folds = self._labels.inner_folds(self._few)
+        targets = self._labels.targets(self._few)
+        scores = np.zeros((len(folds), self._labels.count))
         for held in (folds == fold for fold in np.unique(folds)):
             dual, biases = fit_dual(gram[np.ix_(~held, ~held)], targets[~held], self._params)
             scores[held] = gram[np.ix_(held, ~held)] @ dual + biases

@@ -26,18 +26,14 @@ class Live:
     def __init__(self, model: Model) -> None:
         head, block = model.linear("live scores"), model.recipe.timeline.block_frames
         self._streams = dict.fromkeys((CHANNELS[channel].stream for channel in model.channels), 1.0)
-        self._model, self._scorer = (
-            model,
-            WindowScorer(head, model.recipe, window_frames(model), self._streams),
-        )
+        self._model = model
+        self._scorer = WindowScorer(head, model.recipe, window_frames(model), self._streams)
         self._shapes: dict[str, tuple[int, ...]] = {}
         self._points = deque([0], QUIET_BLOCKS)
         self.classes, self.scores = model.classes, head.biases.copy()
         self.frames = self.end_frame = 0
-        self.delay_frames, self.window_frames = (
-            self._scorer.lag_frames + block - 1,
-            self._scorer.blocks * block,
-        )
+        self.delay_frames = self._scorer.lag_frames + block - 1
+        self.window_frames = self._scorer.blocks * block
 
     def push(self, rgb: np.ndarray | None = None, depth: np.ndarray | None = None) -> np.ndarray:
         """Take the next (H, W, 3) RGB or (H, W) grey uint8 frame and (H, W) depth, and give the

@@ -83,10 +83,8 @@ class Model:
         runner: Runner,
         seed: int,
     ) -> Self:
-        channels, training = (
-            channels_of(desc, recipe.volume.change),
-            Training(np.arange(len(clips)), seed),
-        )
+        channels = channels_of(desc, recipe.volume.change)
+        training = Training(np.arange(len(clips)), seed)
         inputs = Inputs(clips, channels, recipe, runner)
         if CHANNELS[channels[0]].method == "cnn":
             network = EventInputs(inputs, channels[0], recipe, runner).fit(training, labels.codes)
@@ -100,10 +98,8 @@ class Model:
         cls, desc: str, encoded: Encoded, v: int, classes: np.ndarray, labels: Labels
     ) -> Self:
         """The model of the clips in `encoded.trainings[v]`."""
-        channels, clips = (
-            channels_of(desc, encoded.recipe.volume.change),
-            encoded.trainings[v].clips,
-        )
+        channels = channels_of(desc, encoded.recipe.volume.change)
+        clips = encoded.trainings[v].clips
         learner = Learner(encoded, channels, v, labels)
         vocabularies = {channel: own[v] for channel, own in encoded.vocabularies(channels).items()}
         actions = clips[classes[labels.codes[clips]].astype(str) != BACKGROUND]
@@ -171,7 +167,8 @@ class Model:
             head = _head(
                 channels_of(header["desc"], recipe.volume.change), recipe, len(classes), arrays
             )
-            plain = {name: header[name] for name in _PLAIN} | {"streams": tuple(header["streams"])}
+            header["streams"] = tuple(header["streams"])
+            plain = {name: header[name] for name in _PLAIN}
             return cls(recipe=recipe, classes=classes, head=head, **plain)
         except InputError:
             raise

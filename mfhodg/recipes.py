@@ -35,7 +35,7 @@ class TimelineParams:
 
     block_frames: int = 4
     window_share: float = 0.8
-    switch_cost: float = 1.0
+    switch_cost: float = 2.0
     quiet_share: float = 0.05
 
     def __post_init__(self) -> None:

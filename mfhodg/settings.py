@@ -14,7 +14,7 @@ TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0":
 
 def flatten(params: Any, prefix: str = "") -> dict[str, Any]:
     """Every setting by its dotted name."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for field in fields(params):
         name, value = prefix + field.name, getattr(params, field.name)
         flat |= flatten(value, f"{name}.") if is_dataclass(value) else {name: value}

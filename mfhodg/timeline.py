@@ -9,6 +9,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from mfhodg.cache import fingerprint, key_of
 from mfhodg.datasets.clips import Clip, Example
+from mfhodg.files import Arrays
 from mfhodg.inputs import Inputs, identity
 from mfhodg.metrics import BACKGROUND, runs_of
 from mfhodg.model import Linear, Model
@@ -67,7 +68,7 @@ def timelines_of(model: Model, clips: Sequence[Clip], runner: Runner) -> list[Ti
     return [
         smoothed(
             model,
-            Sweep(*found[k]["sizes"].tolist(), found[k]["outputs"], found[k]["points"]),
+            _from_arrays(found[k]),
             clip.start_frame,
         )
         for k, clip in enumerate(clips)
@@ -78,6 +79,11 @@ def _sweep(_: list[str], head: Linear, recipe: Recipe, length: float, inputs: In
     windows = sweep(head, recipe, length, inputs, 0)
     sizes = np.array([windows.frames, windows.blocks])
     return {"sweep": {"sizes": sizes, "outputs": windows.outputs, "points": windows.points}}
+
+
+def _from_arrays(arrays: Arrays) -> Sweep:
+    frames, blocks = arrays["sizes"].tolist()
+    return Sweep(frames, blocks, arrays["outputs"], arrays["points"])
 
 
 def quietness(model: Model, points: np.ndarray | float) -> np.ndarray:

@@ -121,13 +121,12 @@ def sweep(head: Linear, recipe: Recipe, window_frames: float, inputs: Inputs, in
         if feeding(clip, channel) == "events":
             source, start, rates[stream] = as_video(clip, recipe), 0, 1.0
         else:
-            source, start, rates[stream] = (
-                getattr(clip, stream),
-                inputs.segment(index, stream)[0],
-                inputs.rate(index, stream),
-            )
+            source = getattr(clip, stream)
+            start = inputs.segment(index, stream)[0]
+            rates[stream] = inputs.rate(index, stream)
         pictures[stream] = read_pictures(source, stream == "depth", start.__le__)
-    scorer, windows, frames = WindowScorer(head, recipe, window_frames, rates), [], 0
+    scorer, frames = WindowScorer(head, recipe, window_frames, rates), 0
+    windows: list[Window] = []
     for frames in range(1, inputs.frames(index) + 1):
         for stream, rate in rates.items():
             due = math.ceil(frames * rate - 1e-9) - math.ceil((frames - 1) * rate - 1e-9)

@@ -9,16 +9,8 @@ from mfhodg import __version__
 from mfhodg.benchmarks.command import Command, cache_option
 from mfhodg.cli import extract, features, predict, show, train
 
-BENCHMARKS = (
-    "salads50",
-    "ace",
-    "utd_mhad",
-    "custom",
-    "dvs_gesture",
-    "ucf11_events",
-    "speed",
-    "motion",
-)
+DATASETS = ("salads50", "ace", "utd_mhad", "custom", "dvs_gesture", "ucf11_events")
+BENCHMARKS = (*DATASETS, "speed", "motion", "stand_in")
 
 
 @click.group(commands=[extract.main, train.main, predict.main, features.main, show.main])

@@ -63,10 +63,8 @@ def main(
     if model_file:
         _save(out, frames, *_evidence(model_file, video, depth))
         return
-    chosen, clip = (
-        recipe_of(recipe, parse_pairs(pairs)),
-        clip_of(video) if video and not depth else Clip(video, depth),
-    )
+    chosen = recipe_of(recipe, parse_pairs(pairs))
+    clip = clip_of(video) if video and not depth else Clip(video, depth)
     what = what or ("events" if clip.events is not None else "vectors")
     if what == "events":
         if clip.events is None and clip.rgb is None:
@@ -93,10 +91,8 @@ def _evidence(model_file: Path, video: Path | None, depth: Path | None) -> tuple
     from mfhodg.runner import Runner
 
     model = Model.load(model_file)
-    head, (clip,) = (
-        model.linear("map of evidence"),
-        clips_for(model, (video,) if video else (), (depth,) if depth else ()),
-    )
+    head = model.linear("map of evidence")
+    (clip,) = clips_for(model, (video,) if video else (), (depth,) if depth else ())
     best = int(model.scores([clip], Runner(Cache())).argmax())
     in_depth = "depth" in model.streams
     canvas = drawing.Canvas(

@@ -64,7 +64,7 @@ def test_the_interval_resamples_whole_subjects():
     table = table.assign(**{"score:a": 1.0 * right, "score:b": 1.0 * ~right})
     draws = figures.resampled_maps(table)
     assert np.mean(draws > 99.999) == pytest.approx((7 / 8) ** 8, abs=0.03)
-    assert figures.resampled_maps(table[table["group"] < 7]) is None
+    assert np.isnan(figures.resampled_maps(table[table["group"] < 7])).all()
 
 
 @pytest.mark.parametrize("name", ["ace", "utd_mhad", "custom"])
