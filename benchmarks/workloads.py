@@ -1,5 +1,6 @@
 """The rows of the speed benchmark, by group. Ours go through the public interface."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -24,6 +25,7 @@ from mfhodg.datasets.writing import write_video
 from mfhodg.descriptors.event_frames import event_frames
 from mfhodg.encoding.fisher import FisherEncoder
 from mfhodg.encoding.mixture import em_step
+from mfhodg.errors import bad_input
 from mfhodg.extraction import extract
 
 FULL_SIZE = {"motion.max_side_px": 0}
@@ -71,9 +73,13 @@ def _decodes(footage: Footage, path: Path | None = None) -> Yardstick:
 
 def _program(footage: Footage, name: str, video: Path) -> Callable[[], Any]:
     words = [footage.programs[name].absolute(), video.absolute()]
-    return partial(
-        subprocess.run, words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True
-    )
+    quiet, one_core = subprocess.DEVNULL, {**os.environ, "OPENCV_FOR_THREADS_NUM": "1"}
+
+    def run() -> None:
+        if code := subprocess.run(words, stdout=quiet, stderr=quiet, env=one_core).returncode:
+            raise bad_input(words[0], f"it exits with {code}", f"Check that `{name} VIDEO` runs")
+
+    return run
 
 
 def mf(footage: Footage) -> Iterator[Work]:

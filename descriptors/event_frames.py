@@ -14,6 +14,7 @@ from mfhodg.errors import bad_input
 KINDS = ("timestamp", "count")
 MERGES = ("larger", "difference")
 WINDOW_MS = 80.0
+ON_SHIFT = 32  # a pixel counts both polarities in one word
 MID_GREY = 128
 MAX_BYTES = 2 << 30
 
@@ -154,7 +155,7 @@ def _difference_images(events: np.ndarray, bounds: np.ndarray, frames: np.ndarra
 @njit(cache=True, nogil=True)
 def _count_images(events: np.ndarray, bounds: np.ndarray, frames: np.ndarray, larger: bool) -> bool:
     count, height, width = frames.shape
-    counts = np.zeros((2, height * width), np.int32)
+    counts = np.zeros(height * width, np.int64)
     for k in range(count):
         window = events[bounds[k] : bounds[k + 1]]
         if len(window) == 0:
@@ -164,19 +165,21 @@ def _count_images(events: np.ndarray, bounds: np.ndarray, frames: np.ndarray, la
             if not _is_valid(event, previous, width, height):
                 return False
             previous = event.t
-            counts[np.uint64(event.p > 0), np.uint64(event.y * width + event.x)] += 1
-        _flush_counts(counts[0], counts[1], frames[k].reshape(-1), larger)
+            counts[np.uint64(event.y * width + event.x)] += 1 << ON_SHIFT * (event.p > 0)
+        _flush_counts(counts, frames[k].reshape(-1), larger)
     return True
 
 
 @njit(cache=True, nogil=True)
-def _flush_counts(off: np.ndarray, on: np.ndarray, frame: np.ndarray, larger: bool) -> None:
+def _flush_counts(counts: np.ndarray, frame: np.ndarray, larger: bool) -> None:
     """Merge the counts into the flat `frame`, and clear them for the next window."""
-    peak = np.int32(1)
+    peak, i32 = np.int32(1), np.int32  # every step is narrowed, so that many pixels go at once
+    merged = np.empty(len(frame), np.int32)
     for i in range(len(frame)):
-        on[i] = (on[i] if on[i] >= off[i] else -off[i]) if larger else on[i] - off[i]
-        peak = max(peak, abs(on[i]))
+        on, off = i32(counts[i] >> ON_SHIFT), i32(counts[i])
+        merged[i] = signed = (on if on >= off else i32(-off)) if larger else i32(on - off)
+        peak = max(peak, signed, i32(-signed))
     scale = 1.0 / peak
     for i in range(len(frame)):
-        frame[i] = _grey(on[i] * scale)
-        on[i] = off[i] = 0
+        frame[i] = _grey(merged[i] * scale)
+        counts[i] = 0

@@ -1,7 +1,7 @@
 """The oriented histogram that every descriptor is made of.
 
 A vector votes with its length for the two nearest of 8 directions; bin k points k * 45 degrees
-from +x towards +y. Votes are summed down each image column, 16 columns at a time, into
+from +x towards +y. Votes are summed down each image column, a tile of columns at a time, into
 `columns`, a float32 array of (bins, `padded(W)`).
 """
 
@@ -12,12 +12,13 @@ from numba import njit
 
 from mfhodg.descriptors.lanes import (
     LANE_NUMBERS,
+    TILE,
     WIDTH,
     absolute,
-    filled,
     if_greater,
     larger,
-    load,
+    load_tile,
+    signed,
     smaller,
     store,
 )
@@ -41,39 +42,55 @@ def padded(width: int) -> int:
 
 
 @inlined
-def _vote(x: object, y: object, sums: tuple) -> tuple:
-    """Each octant lies between an axis and a diagonal, and the signs tell which."""
+def _measured(x: object, y: object) -> tuple:
+    """A vector with its short and long side, and their ratio."""
     ax, ay = absolute(x), absolute(y)
     short, long = smaller(ax, ay), larger(ax, ay)
-    r = short / (long + 1e-30)
-    diagonal = short * (_D0 + r * (_D1 + r * (_D2 + r * _D3)))
-    axis = (long - short) * (_A0 + r * (_A1 + r * (_A2 + r * _A3)))
-    upright, level = if_greater(ay, ax, axis, 0), if_greater(ax, ay, axis, 0)
-    down, up = if_greater(y, 0, diagonal, 0), if_greater(0, y, diagonal, 0)
-    s0, s1, s2, s3, s4, s5, s6, s7 = sums
-    return (
-        if_greater(x, 0, s0 + level, s0),
-        if_greater(x, 0, s1 + down, s1),
-        if_greater(y, 0, s2 + upright, s2),
-        if_greater(0, x, s3 + down, s3),
-        if_greater(0, x, s4 + level, s4),
-        if_greater(0, x, s5 + up, s5),
-        if_greater(0, y, s6 + upright, s6),
-        if_greater(x, 0, s7 + up, s7),
-    )
+    return x, y, short, long, short / (long + 1e-30)
 
 
 @inlined
-def _sums(columns: np.ndarray, x: int) -> tuple:
-    c, w = columns, columns.shape[1]
-    first = load(c, x), load(c, w + x), load(c, 2 * w + x), load(c, 3 * w + x)
-    return first + (load(c, 4 * w + x), load(c, 5 * w + x), load(c, 6 * w + x), load(c, 7 * w + x))
+def _vote(vector: tuple, sums: tuple) -> tuple:
+    """Each octant lies between an axis and a diagonal, and the signs tell which.
+
+    Votes are summed as they are and with their signs, which is cheaper than choosing bins.
+    """
+    x, y, short, long, r = vector
+    diagonal = short * (_D0 + r * (_D1 + r * (_D2 + r * _D3)))
+    axis = (long - short) * (_A0 + r * (_A1 + r * (_A2 + r * _A3)))
+    upright, level = if_greater(long, absolute(x), axis, 0), if_greater(long, absolute(x), 0, axis)
+    across = signed(diagonal, x)
+    s0, s1, s2, s3, s4, s5, s6, s7 = sums
+    axes = s0 + level, s1 + signed(level, x), s2 + upright, s3 + signed(upright, y)
+    return axes + (s4 + diagonal, s5 + across, s6 + signed(diagonal, y), s7 + signed(across, y))
+
+
+@inlined
+def _no_votes(lanes: object) -> tuple:
+    zero = if_greater(lanes, lanes, 0, 0)
+    return zero, zero, zero, zero, zero, zero, zero, zero
 
 
 @inlined
 def _keep(columns: np.ndarray, x: int, sums: tuple) -> None:
+    """Part the sums into bins, and add those to `columns`."""
+    east, west = _parted(sums[0], sums[1])
+    south, north = _parted(sums[2], sums[3])
+    (right, left), (right_y, left_y) = _parted(sums[4], sums[5]), _parted(sums[6], sums[7])
+    (south_east, north_east), (south_west, north_west) = (
+        _parted(right, right_y),
+        _parted(left, left_y),
+    )
+    bins = east, south_east, south, south_west, west, north_west, north, north_east
     for b in range(BINS):
-        store(columns, b * columns.shape[1] + x, sums[b])
+        at = b * columns.shape[1] + x
+        store(columns, at, load_tile(columns, at) + larger(bins[b], 0))
+
+
+@inlined
+def _parted(plain: Any, with_signs: Any) -> tuple:
+    """The positive and the negative votes, from their sum and their difference."""
+    return (plain + with_signs) * 0.5, (plain - with_signs) * 0.5
 
 
 @inlined
@@ -82,9 +99,18 @@ def _tile(x: int, first: int, end: int, width: int) -> tuple:
 
     A last, partial tile slides left to stay inside the row, and leaves out what was done.
     """
-    start = min(x, width - WIDTH)
-    column = load(LANE_NUMBERS, 0) + start
+    start = min(x, width - TILE)
+    column = load_tile(LANE_NUMBERS, 0) + start
     return start, if_greater(column, max(x, first) - 1, if_greater(end, column, 1, 0), 0)
+
+
+@inlined
+def _gradient(plane: np.ndarray, at: int, floor: object) -> tuple:
+    left, right = load_tile(plane, at - 1), load_tile(plane, at + 1)
+    above, below = load_tile(plane, at - plane.shape[1]), load_tile(plane, at + plane.shape[1])
+    least = smaller(smaller(smaller(left, right), smaller(above, below)), load_tile(plane, at))
+    x, y = if_greater(least, floor, right - left, 0), if_greater(least, floor, below - above, 0)
+    return _measured(x, y)
 
 
 @inlined
@@ -95,17 +121,15 @@ def add_gradient_rows(
     less, are left out. The plane is at least 16 wide."""
     height, width = plane.shape
     top, end = max(top, 1), min(end, height - 1)
-    for tile in range(0, width if top < end else 0, WIDTH):
-        x, used = _tile(tile, 1, width - 1, width)
-        sums, floor, at = _sums(columns, x), if_greater(used, 0, hole, 3e38), top * width + x
-        above, here = load(plane, at - width), load(plane, at)
-        for _ in range(end - top):
-            left, right, below = load(plane, at - 1), load(plane, at + 1), load(plane, at + width)
-            least = smaller(smaller(smaller(left, right), smaller(above, below)), here)
-            gx = if_greater(least, floor, right - left, 0)
-            sums = _vote(gx, if_greater(least, floor, below - above, 0), sums)
-            above, here, at = here, below, at + width
-        _keep(columns, x, sums)
+    for left in range(0, width if top < end else 0, TILE):
+        x, used = _tile(left, 1, width - 1, width)
+        sums, floor, at = _no_votes(used), if_greater(used, 0, hole, 3e38), top * width + x
+        # Each row is measured a turn before it votes, so that no vote waits for its division.
+        vector = _gradient(plane, at, floor)
+        for _ in range(end - top - 1):
+            at += width
+            vector, sums = _gradient(plane, at, floor), _vote(vector, sums)
+        _keep(columns, x, _vote(vector, sums))
 
 
 @inlined
@@ -115,14 +139,14 @@ def add_flow_rows(
     """Vote with (2, H, W) flow. A known vector of up to `still_px` puts 1 in any ninth bin."""
     _, height, width = flow.shape
     ninth = STILL_BIN * columns.shape[1]
-    for tile in range(0, width, WIDTH):
-        x, used = _tile(tile, 0, width, width)
-        sums, still = _sums(columns, x), filled(0)
+    for left in range(0, width, TILE):
+        x, used = _tile(left, 0, width, width)
+        sums, still = _no_votes(used), used * 0
         for y in range(top, end):
-            u, v = load(flow, y * width + x), load(flow, (height + y) * width + x)
+            u, v = load_tile(flow, y * width + x), load_tile(flow, (height + y) * width + x)
             known = if_greater(u, UNKNOWN, used, 0)
             moving = if_greater(u * u + v * v, still_px * still_px, known, 0)
-            sums, still = _vote(u * moving, v * moving, sums), still + (known - moving)
+            sums, still = _vote(_measured(u * moving, v * moving), sums), still + (known - moving)
         _keep(columns, x, sums)
         if len(columns) > STILL_BIN:
-            store(columns, ninth + x, load(columns, ninth + x) + still)
+            store(columns, ninth + x, load_tile(columns, ninth + x) + still)

@@ -12,6 +12,7 @@ from mfhodg.descriptors.lanes import (
     filled,
     if_greater,
     load,
+    prefetch,
     root,
     store,
     total,
@@ -28,6 +29,7 @@ from mfhodg.descriptors.orientations import (
 BIN_FLOOR = 0.05
 ROUNDING = 1e-6  # of the integral; less than this is no vote, or the norm would blow it up
 SPARE = WIDTH - BINS
+AHEAD = 8
 
 
 @kernel
@@ -110,6 +112,8 @@ def _serve(
     used = if_greater(bins, load(LANE_NUMBERS, 0), 1, 0)
     for i in range(starts[y - side], starts[y - side + 1]):
         x, at = lefts[i] * bins, rows[i] * sums.shape[1]
+        for line in range(3):  # tracks are met in order of place, and lie anywhere in `sums`
+            prefetch(sums, rows[min(i + AHEAD, len(rows) - 1)] * sums.shape[1] + line * WIDTH)
         a = (_cell(integral, top + x, middle + x, step) + floor) * used
         b = (_cell(integral, middle + x, bottom + x, step) + floor) * used
         c = (_cell(integral, top + x + step, middle + x + step, step) + floor) * used
