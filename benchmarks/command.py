@@ -83,7 +83,7 @@ class Options:
     recipe: str = "paper"
     task: str = "classify"
     pairs: tuple[str, ...] = ()
-    sweep: str | None = None
+    sweep: tuple[str, ...] = ()
     out: Path | None = None
     cache: Path | None = None
     cache_gb: float = 20.0
@@ -116,7 +116,10 @@ def command_for(benchmark: Benchmark) -> click.Command:
     )
     @set_option
     @click.option(
-        "--sweep", metavar="NAME=A,B,...", help="Repeat the rows for each value of a parameter."
+        "--sweep",
+        metavar="NAME=A,B,...",
+        multiple=True,
+        help="Repeat the rows for each value. Several sweeps change one parameter at a time.",
     )
     @click.option(
         "--out", type=PATH, help=f"Folder for the tables.  [default: runs/{benchmark.name}]"

@@ -85,11 +85,10 @@ def parameters(loader: ModuleType, recipe: str, settings: dict[str, Any]) -> tup
     return own, *parts.values()
 
 
-def _sweep(sweep: str | None) -> list[tuple[str, dict[str, str]]]:
-    if sweep is None:
-        return [("", {})]
-    ((name, values),) = parse_pairs([sweep]).items()
-    return [(f"{name}={value.strip()}", {name: value}) for value in values.split(",")]
+def _sweep(sweeps: tuple[str, ...]) -> list[tuple[str, dict[str, str]]]:
+    pairs = [pair for sweep in sweeps for pair in parse_pairs([sweep]).items()]
+    variants = [(f"{name}={v.strip()}", {name: v}) for name, own in pairs for v in own.split(",")]
+    return variants or [("", {})]
 
 
 def _not_there(root: object, cause: str, loader: ModuleType) -> Exception:
@@ -126,14 +125,12 @@ def _record(
 ) -> dict[str, Any]:
     words = [
         f"--{name}={value}"
-        for name in ("root", "desc", "recipe", "task", "sweep", "seed")
+        for name in ("root", "desc", "recipe", "task", "seed")
         if (value := getattr(options, name))
     ]
-    words += (
-        [f"--set={pair}" for pair in options.pairs]
-        + ["--demo"] * options.demo
-        + ["--skip-bad"] * options.skip_bad
-    )
+    words += [f"--set={pair}" for pair in options.pairs]
+    words += [f"--sweep={pair}" for pair in options.sweep]
+    words += ["--demo"] * options.demo + ["--skip-bad"] * options.skip_bad
     return {
         "format_version": FORMAT_VERSION,
         "command": f"mfhodg benchmark {benchmark.name} {shlex.join(words)}",

@@ -6,13 +6,16 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from mfhodg.datasets.aedat import Columns, Decoded
 from mfhodg.datasets.text import find_header, read_text
 from mfhodg.errors import bad_input
+
+if TYPE_CHECKING:
+    import pandas as pd  # slow to import, and only a CSV needs it
 
 US_PER_UNIT = {"s": 1e6, "sec": 1e6, "seconds": 1e6, "ms": 1e3, "ns": 1e-3}
 US_PER_UNIT |= dict.fromkeys(["us", "\u00b5s", "\u03bcs", "usec"], 1.0)
@@ -109,8 +112,10 @@ def _microseconds(t: np.ndarray, name: str, what: object) -> np.ndarray:
     return (t if scale == 1 else np.rint(t.astype(np.float64) * scale)).astype(np.int64)
 
 
-def _parse(body: str, separator: str, width: int, path: Path) -> pd.DataFrame:
+def _parse(body: str, separator: str, width: int, path: Path) -> "pd.DataFrame":
     """Columns by position and a row for each line, so that messages can name the line."""
+    import pandas as pd
+
     if "E+" in body and (rounded := re.search(r"(?<![\d.])\d[.,]\d{1,5}E\+\d+", body)):
         cause = f"a spreadsheet may have rounded a number to {rounded[0]}"
         raise bad_input(path, cause, "Format the column as whole numbers and export it again")
@@ -131,7 +136,9 @@ def _parse(body: str, separator: str, width: int, path: Path) -> pd.DataFrame:
     return table
 
 
-def _numbers(cells: pd.Series, name: str, path: Path) -> np.ndarray:
+def _numbers(cells: "pd.Series", name: str, path: Path) -> np.ndarray:
+    import pandas as pd
+
     numbers = cells
     if cells.dtype.kind not in "biuf":
         words = cells.astype(str).str.strip().str.lower().str.replace("\u2212", "-")

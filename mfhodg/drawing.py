@@ -23,11 +23,8 @@ from mfhodg.recipes import Recipe
 
 CANVAS_PX = 480  # the short side of every picture
 ARROW_FRAMES = 3  # an arrow shows this many frames of motion
-YELLOW = (255, 220, 0)
-CYAN = (0, 220, 255)
-RED = (255, 40, 0)
-BLUE = (0, 110, 255)
-HOLE = (20, 20, 50)
+YELLOW, CYAN, RED, BLUE = (255, 220, 0), (0, 220, 255), (255, 40, 0), (0, 110, 255)
+WHITE, HOLE = (255, 255, 255), (20, 20, 50)
 SUBPIXEL_BITS = 4
 Drawing = Iterator[Callable[[], np.ndarray]]  # per frame, what draws it as (H, W, 3) RGB if wanted
 
@@ -241,11 +238,8 @@ def _directions(
 
 def captioned(image: np.ndarray, text: str) -> np.ndarray:
     image = np.ascontiguousarray(image)
-    for colour, thickness in [((0, 0, 0), 4), ((255, 255, 255), 1)]:
-        cv2.putText(
-            image, text, (10, 28), cv2.FONT_HERSHEY_SIMPLEX, 0.7, colour, thickness, cv2.LINE_AA
-        )
-    return image
+    image[:40] //= 3
+    return cv2.putText(image, text, (10, 28), cv2.FONT_HERSHEY_SIMPLEX, 0.7, WHITE, 1, cv2.LINE_AA)
 
 
 def contact_sheet(images: list[np.ndarray], columns: int = 4) -> np.ndarray:

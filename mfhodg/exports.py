@@ -1,9 +1,8 @@
-"""Files for other programs: descriptors as arrays or text, CSV, timelines as subtitles."""
+"""Files for other programs: descriptors as text, CSV, timelines as subtitles."""
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
@@ -11,15 +10,12 @@ from numba import njit
 
 from mfhodg.datasets.pictures import StreamInfo
 from mfhodg.descriptors.local import Batch
-from mfhodg.files import write_arrays
 from mfhodg.metrics import BACKGROUND
 from mfhodg.recipes import Recipe
 
 if TYPE_CHECKING:
-    from mfhodg.extraction import Descriptors
     from mfhodg.timeline import Segment
 
-DESCRIPTORS_VERSION = 1
 FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+\-@\t\r]")
 
 
@@ -30,14 +26,6 @@ def as_text(cell: object) -> object:
 
 def write_csv(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
     csv.writer(file, lineterminator="\n").writerows(map(as_text, row) for row in rows)
-
-
-def save_descriptors(path: Path, found: Mapping[str, "Descriptors"]) -> None:
-    arrays = {"format_version": np.array(DESCRIPTORS_VERSION)}
-    for name, one in found.items():
-        arrays |= {name: one.values, f"{name}_points": one.points, f"{name}_sizes_px": one.sizes_px}
-        arrays |= {} if one.tracks is None else {f"{name}_tracks": one.tracks}
-    write_arrays(path, arrays)
 
 
 def text_lines(batch: Batch, info: StreamInfo, recipe: Recipe) -> bytes:

@@ -1,8 +1,9 @@
 """Motion fields and local descriptors of one recording."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Literal, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -16,6 +17,7 @@ from mfhodg.errors import bad_input
 from mfhodg.recipes import Recipe, recipe_of
 from mfhodg.threads import one_thread
 
+T = TypeVar("T")
 FIRST_PILE_VALUES = 2**26  # address space only: pages cost nothing until they are written
 
 
@@ -69,11 +71,16 @@ def extract(
     chosen = recipe_of(
         recipe, {**{k: v for k, v in short.items() if v is not None}, **(settings or {})}
     )
-    passes = plan(rgb, depth, desc, chosen)
+    return side_by_side(partial(_extract_pass, recipe=chosen), plan(rgb, depth, desc, chosen), jobs)
+
+
+def side_by_side(
+    work: Callable[..., dict[str, T]], passes: list[tuple[Source, list[str]]], jobs: int
+) -> dict[str, T]:
+    """What `work` gives for each pass, from up to `jobs` threads."""
+    threads = min(effective_n_jobs(jobs), len(passes))
     with one_thread():
-        parts = Parallel(min(effective_n_jobs(jobs), len(passes)), "threading")(
-            delayed(_extract_pass)(source, channels, chosen) for source, channels in passes
-        )
+        parts = Parallel(threads, "threading")(delayed(work)(*one) for one in passes)
     return {name: found for part in parts for name, found in part.items()}
 
 
@@ -104,14 +111,14 @@ class _Pile:
         self._values, self._size = np.empty(FIRST_PILE_VALUES, np.float32), 0
 
     def take(self, size: int, spare: int) -> np.ndarray:
+        """Room for the next batch. Earlier views must not be used again: the array may move."""
         start, self._size = self._size, self._size + size
         if self._size + spare > len(self._values):
-            old, self._values = self._values, np.empty(2 * (self._size + spare), np.float32)
-            self._values[:start] = old[:start]
+            self._values.resize((self._size + spare) * 5 // 4, refcheck=False)
         return self._values[start : self._size + spare]
 
     def close(self, width: int) -> np.ndarray:
-        """The rows written. No view from `take` may outlive this."""
+        """The rows written."""
         self._values.resize((self._size // width, width), refcheck=False)
         return self._values
 

@@ -41,8 +41,8 @@ def main(
 ) -> None:
     """Write the local descriptors of a recording."""
     from mfhodg.datasets.sources import clip_of
-    from mfhodg.exports import save_descriptors
-    from mfhodg.extraction import extract
+    from mfhodg.descriptor_file import save_descriptors
+    from mfhodg.extraction import plan
     from mfhodg.files import check_not_input
     from mfhodg.recipes import recipe_of
     from mfhodg.settings import parse_pairs
@@ -57,9 +57,8 @@ def main(
         return
     if out is None:
         raise bad_input("extract", "it has nowhere to write", "Give -o out.npz, or --format text")
-    found = extract(video, depth, desc, recipe=chosen, jobs=jobs)
-    save_descriptors(out, found)
-    click.echo(f"{out}: " + ", ".join(f"{len(one.values):,} {name}" for name, one in found.items()))
+    counts = save_descriptors(out, plan(video, depth, desc, chosen), chosen, jobs)
+    click.echo(f"{out}: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
 
 
 def _write_text(
