@@ -163,7 +163,7 @@ class DisPyramid:
         self._sizes, self._step = sizes, step
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         # The preset stops at a quarter of the size, which leaves little of a small picture.
-        self._search.setFinestScale(int(np.clip(np.log2(min(sizes[0]) / 120), 0, 2)))
+        self._search.setFinestScale(int(np.clip(np.log2(min(sizes[0]) / 64), 0, 2)))
         self._before: np.ndarray | None = None
 
     def push(self, grey: np.ndarray) -> list[Flow]:
