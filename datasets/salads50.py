@@ -122,6 +122,8 @@ def _segments(path: Path, times: np.ndarray, labels: str) -> list[Segment]:
                 phases.add(
                     (first, max(last, first + (labels == "verbs")), match[1 + (labels == "verbs")])
                 )
+    if not phases:
+        raise bad_input(path, "it labels no action", "Copy it again")
     return sorted(phases) if labels == "verbs" else _joined(sorted(phases))
 
 

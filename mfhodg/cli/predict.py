@@ -82,7 +82,7 @@ def main(
     )
     if out is None:
         click.echo(text, nl=False)
-    else:
+    elif not (timeline and out.suffix == ".srt"):  # which the subtitles already fill
         with replacing(out) as draft:
             draft.write_text(text, "utf-8")
 

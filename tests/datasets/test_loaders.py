@@ -117,3 +117,14 @@ def test_class_folders_give_stratified_folds(tmp_path):
     assert Counter((e.label, e.fold) for e in examples) == {
         (c, f): 2 for c in "ab" for f in range(5)
     }
+
+
+def test_an_empty_annotation_file_is_no_recording_without_actions(tmp_path):
+    for name, text in {
+        "timestamps/timestamps-01-1.txt": "10 a.pgm\n20 b.pgm\n",
+        "activityAnnotations/01-1-activityAnnotation.txt": "",
+    }.items():
+        (path := tmp_path / "ann-ts" / name).parent.mkdir(parents=True)
+        path.write_text(text)
+    with pytest.raises(InputError, match="01-1-activityAnnotation.txt: it labels no action"):
+        salads50.load(tmp_path, salads50.Protocol())

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -133,3 +134,10 @@ def test_live_scores_equal_the_timeline(classifier, untrimmed):
 def test_a_missing_stream_is_named(classifier, unseen):
     with pytest.raises(InputError, match="no depth stream"):
         classifier.predict([replace(unseen[0], depth=None)])
+
+
+def test_a_stored_model_of_format_1_still_predicts(unseen):
+    """The file was trained on the generated clips, and is never written again."""
+    model = ActionClassifier.load(Path(__file__).with_name("model-1.npz"))
+    assert model.predict(unseen).tolist() == ["wipe", "chop", "stir"]
+    assert model.predict_proba(unseen).max(axis=1).min() > 0.6
