@@ -4,6 +4,7 @@ import math
 import shutil
 import tempfile
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ def save_descriptors(
 ) -> dict[str, int]:
     """Gives each channel's count of descriptors."""
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        parts = side_by_side(lambda *a: _spooled(*a, recipe, path.parent), passes, jobs)
+        parts = side_by_side(partial(_spooled, recipe=recipe, folder=path.parent), passes, jobs)
         with archive.open("format_version.npy", "w") as file:
             np.save(file, FORMAT_VERSION)
         counts = {name: spool.move(archive, name) for name, spool in parts.items()}
