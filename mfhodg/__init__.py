@@ -1,5 +1,6 @@
 """Action recognition in RGB, depth and event-camera recordings."""
 
+import os
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,12 @@ __version__ = "0.1.0"
 _here = Path(__file__).parent
 if not (_here / "descriptors").is_dir():
     __path__.append(str(_here.parent))
+
+# Numba keeps kernels beside the source or under the home folder, and fails if it can do neither.
+_homes = _here, os.path.expanduser("~"), os.environ.get("XDG_CACHE_HOME", "")
+if "NUMBA_CACHE_DIR" not in os.environ and not any(os.access(h, os.W_OK) for h in _homes):
+    _kernels = import_module("tempfile").TemporaryDirectory()
+    os.environ["NUMBA_CACHE_DIR"] = _kernels.name
 
 # Imported on first use, so that `mfhodg --help` loads neither Numba nor scikit-learn.
 _HOMES = {
