@@ -74,7 +74,7 @@ class Cache:
     ) -> None:
         self.entries = Path(folder or default_folder()).absolute() / "entries-1"
         self.demos = self.entries.with_name("generated-demos")
-        self._limit, self._written = limit_gb * 1e9, 0
+        self._limit = limit_gb * 1e9
 
     def path(self, key: str, suffix: str = ".npz") -> Path:
         return self.entries / key[:2] / f"{key}{suffix}"
@@ -90,8 +90,9 @@ class Cache:
 
     def put(self, key: str, arrays: Arrays) -> None:
         write_arrays(self.path(key), arrays)
-        self._written += sum(array.nbytes for array in arrays.values())
-        if self._written > self._limit / 20:
+        # By lot, about once per twentieth of the limit, however many processes do the writing.
+        lot = int(key[-8:], 16) / 16**8
+        if sum(array.nbytes for array in arrays.values()) > lot * self._limit / 20:
             self.trim()
 
     def clear(self) -> None:
@@ -100,7 +101,7 @@ class Cache:
 
     def trim(self) -> int:
         """Remove the entries used longest ago until the rest fit. Gives the bytes that remain."""
-        self._written, found = 0, []
+        found = []
         for path in self.entries.glob("*/*"):
             with suppress(OSError):  # another run may have removed it
                 stat = path.stat()
