@@ -80,7 +80,7 @@ def _lines(video: Path, scratch: Path) -> list[dict[str, Any]]:
             {
                 "video": video.name,
                 "codec": name,
-                "median_error_px": np.median(errors),
+                "median_error_px": float(np.median(errors)),
                 "within_1px": 100 * np.mean(errors < 1),
                 "own_vectors": own,
             }
