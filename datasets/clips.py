@@ -68,6 +68,10 @@ class Clip:
     def is_cut(self) -> bool:
         return self.start_frame > 0 or self.end_frame is not None
 
+    @property
+    def bounds(self) -> tuple[int | None, ...]:
+        return self.start_frame, self.end_frame, self.start_us, self.end_us
+
     def __str__(self) -> str:
         return name_of(next(s for s in (self.rgb, self.depth, self.events) if s is not None))
 

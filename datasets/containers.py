@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 TS_PACKET_BYTES = 188
 SEGMENT, CLUSTER = 0x18538067, 0x1F43B675
-# From RFC 9559: what may stand at the top, in a segment and in a cluster.
+# The IDs of what may stand at the top, in a segment and in a cluster.
 MATROSKA_ELEMENTS = {
     *(0x1A45DFA3, SEGMENT, 0xEC, 0xBF),
     *(0x114D9B74, 0x1549A966, 0x1654AE6B, 0x1C53BB6B, 0x1941A469, 0x1043A770, 0x1254C367, CLUSTER),

@@ -62,6 +62,8 @@ def _spooled(
     for batch in describe(source, channels, recipe):
         for name, values in batch.values.items():
             spools[name].file.write(values.data)
-            for kind in places:
-                spools[f"{name}_{kind}"].file.write(getattr(batch, kind).astype("f4").tobytes())
+        for kind in places:
+            shared = getattr(batch, kind).astype("f4").tobytes()
+            for name in channels:
+                spools[f"{name}_{kind}"].file.write(shared)
     return spools

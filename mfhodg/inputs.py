@@ -248,8 +248,9 @@ class Inputs:
         for index, clip in enumerate(self.clips):
             stream = self.stream(index, feeding(clip, channel))
             if channel.method == "cnn" or feeding(clip, channel) == "events":
-                bounds = clip.start_frame, clip.end_frame, clip.start_us, clip.end_us
-                key = key_of(stream.fingerprint, bounds, self._recipe.events, self._recipe.motion)
+                key = key_of(
+                    stream.fingerprint, clip.bounds, self._recipe.events, self._recipe.motion
+                )
                 frames = (
                     self._event_frames(index) if clip.events is not None else self.frames(index)
                 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from mfhodg.datasets.folds import assign_folds
 from mfhodg.encoded import Encoded
@@ -101,10 +102,8 @@ class Learner:
         doubt = 1 / (len(scores) + 2)
         wanted = (targets > 0) * (1 - doubt) + doubt / self._labels.count
         factors = np.geomspace(0.05, 100, 200)
-        fits = [(wanted * np.log(softmax(factor * scores) + 1e-300)).sum() for factor in factors]
+        fits = [
+            (wanted * np.log(softmax(factor * scores, axis=-1) + 1e-300)).sum()
+            for factor in factors
+        ]
         return float(factors[np.argmax(fits)])
-
-
-def softmax(scores: np.ndarray) -> np.ndarray:
-    shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return shares / shares.sum(axis=-1, keepdims=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from mfhodg import __version__, jobs
 from mfhodg.channels import CHANNELS, channels_of, passes_of
@@ -20,7 +21,7 @@ from mfhodg.errors import InputError, bad_input
 from mfhodg.event_learning import EventInputs, cnn_class
 from mfhodg.files import DAMAGED, Arrays, from_json, read_arrays, to_json, under, write_arrays
 from mfhodg.inputs import Inputs, feeding
-from mfhodg.learning import Labels, Learner, softmax
+from mfhodg.learning import Labels, Learner
 from mfhodg.metrics import BACKGROUND
 from mfhodg.recipes import Recipe, recipe_of
 from mfhodg.runner import Job, Runner
@@ -130,7 +131,9 @@ class Model:
         return events.scores(self.head, np.arange(len(clips)), len(self.classes))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return softmax(self.sharpness * scores) if isinstance(self.head, Linear) else scores
+        if not isinstance(self.head, Linear):
+            return scores
+        return softmax(self.sharpness * scores, axis=-1)
 
     def linear(self, use: str) -> Linear:
         if not isinstance(self.head, Linear):

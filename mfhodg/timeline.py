@@ -59,8 +59,8 @@ def timelines_of(model: Model, clips: Sequence[Clip], runner: Runner) -> list[Ti
     weights = [fingerprint(array) for array in (head.biases, *arrays)]
     method = replace(model.recipe, timeline=TimelineParams(model.recipe.timeline.block_frames))
     for k, clip in enumerate(clips):
-        one, bounds = inputs.only(k), (clip.start_frame, clip.end_frame, clip.start_us, clip.end_us)
-        key = key_of(one.fingerprints(), bounds, weights, model.channels, method, length)
+        one = inputs.only(k)
+        key = key_of(one.fingerprints(), clip.bounds, weights, model.channels, method, length)
         todo.append(
             Job(_sweep, partial(tuple, (head, model.recipe, length, one)), {"sweep": key}, (k,))
         )
