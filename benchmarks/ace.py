@@ -1,6 +1,6 @@
 """Actions for Cooking Eggs, on its own training and test split."""
 
-from mfhodg.benchmarks.command import Benchmark, command_for
+from mfhodg.benchmarks._command import Benchmark, command_for
 
 main = command_for(Benchmark("ace", __doc__, "data/ace", "mf+hodg"))
 

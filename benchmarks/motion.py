@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from mfhodg.benchmarks.command import PATH, Command
+from mfhodg.benchmarks._command import PATH, Command
 from mfhodg.errors import bad_input
 
 MAX_FRAMES = 100
@@ -30,8 +30,14 @@ CODECS = {
 def main(videos: tuple[Path, ...], out: Path) -> None:
     import pandas as pd
 
-    from mfhodg.benchmarks import tables
-    from mfhodg.benchmarks.outcome import machine, versions, write_record, write_table, writing
+    from mfhodg.benchmarks.report import _tables as tables
+    from mfhodg.benchmarks.tasks._outcome import (
+        machine,
+        versions,
+        write_record,
+        write_table,
+        writing,
+    )
 
     with writing(out) as folder, tempfile.TemporaryDirectory() as scratch:
         table = pd.DataFrame(
@@ -57,9 +63,9 @@ def _lines(video: Path, scratch: Path) -> list[dict[str, Any]]:
 
     import numpy as np
 
-    from mfhodg.datasets.sources import read_images
-    from mfhodg.datasets.writing import write_video
-    from mfhodg.extraction import motion_fields
+    from mfhodg._extraction import motion_fields
+    from mfhodg.datasets.frames._sources import read_images
+    from mfhodg.datasets.frames._writing import write_video
 
     frames = list(islice(read_images(video, depth=False), MAX_FRAMES))
     dense, lines = np.array([_dense(*pair) for pair in pairwise(frames)]), []

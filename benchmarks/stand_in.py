@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from mfhodg.benchmarks.command import PATH, Command
+from mfhodg.benchmarks._command import PATH, Command
 from mfhodg.errors import bad_input
 
 # These videos end before their timestamps do. Only the length of 05-1 is known; the others are
@@ -28,8 +28,8 @@ def main(labels: Path, video: Path, depth: Path, out: Path, every: int) -> None:
 
     import cv2
 
-    from mfhodg.datasets.sources import read_images
-    from mfhodg.datasets.text import read_fields
+    from mfhodg.datasets._text import read_fields
+    from mfhodg.datasets.frames._sources import read_images
 
     if out.exists():
         raise bad_input(out, "it exists", "Give a new folder")

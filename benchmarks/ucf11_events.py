@@ -1,6 +1,6 @@
 """Event UCF-11, leaving out each of 25 groups, or five at a time."""
 
-from mfhodg.benchmarks.command import DEMO_CNN, Benchmark, command_for
+from mfhodg.benchmarks._command import DEMO_CNN, Benchmark, command_for
 
 main = command_for(
     Benchmark("ucf11_events", __doc__, "data/ucf11_events", "timestamp-cnn", demo_settings=DEMO_CNN)

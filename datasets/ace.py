@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from mfhodg.datasets._text import read_fields, whole_number
 from mfhodg.datasets.clips import TRAIN_ONLY, Clip, Dataset, Example
-from mfhodg.datasets.generated import film, shuffled_script
-from mfhodg.datasets.text import read_fields, whole_number
+from mfhodg.datasets.demo._footage import film, shuffled_script
 from mfhodg.errors import Faults, bad_input
 
 SOURCE = "Kyushu University, as the data of the ICPR 2012 Kitchen Scene Context contest"

@@ -51,6 +51,10 @@ class Clip:
     end_frame: int | None = None
     start_us: int | None = None
     end_us: int | None = None
+    start_s: float | None = None
+    end_s: float | None = None
+    fps: float | None = None
+    features: Source | None = None
 
     def __post_init__(self) -> None:
         if self.rgb is None and self.depth is None and self.events is None:
@@ -83,21 +87,41 @@ def name_of(source: Source) -> str:
 
 @dataclass(frozen=True)
 class Example:
-    """A labelled clip. It is tested in fold `fold` (from 0) and trained on in all the others."""
+    """A labelled clip, and the part that it plays.
+
+    Args:
+        name: What tables call it.
+        clip: The recording, or the stretch of one.
+        label: Its class.
+        group: Its subject, who never crosses a fold; "" if that is unknown.
+        fold: It is tested in this fold, from 0, and trained on in all the others.
+        sides: In place of `fold`, its side in each of the dataset's `splits`: "train", "val",
+            "test", or "" where that split leaves it out.
+    """
 
     name: str
     clip: Clip
     label: str
     group: str = ""
     fold: int = TRAIN_ONLY
+    sides: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Dataset:
     """Examples under one protocol.
 
-    `mirrored` maps each label to the label of its left-right mirror image, where that is known.
-    `notes` are shown beside the figures.
+    Args:
+        name: What tables call it.
+        protocol: How it is split, in a few words.
+        examples: Its labelled clips.
+        mirrored: The label of each label's left-right mirror image, where that is known.
+        notes: Sentences to show beside the figures, such as what was not used.
+        splits: The names of its given splits, which are scored apart and averaged. Without
+            any, the examples' folds apply.
+        official: Whether the protocol is a published one. That runs as defined, and any overlap
+            between its sides is stated; in other data an overlap is refused.
+        label_files: The files that the labels were read from, which no output may replace.
     """
 
     name: str
@@ -105,3 +129,6 @@ class Dataset:
     examples: list[Example]
     mirrored: dict[str, str] | None = None
     notes: tuple[str, ...] = ()
+    splits: tuple[str, ...] = ()
+    official: bool = True
+    label_files: tuple[Path, ...] = ()

@@ -1,19 +1,19 @@
 """Users' own recordings: a folder of class folders, or a manifest."""
 
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 from natsort import natsorted
 
+from mfhodg.datasets._folds import folded
+from mfhodg.datasets._text import read_table, whole_number
 from mfhodg.datasets.clips import TRAIN_ONLY, Clip, Dataset, Example
-from mfhodg.datasets.folds import assign_folds
-from mfhodg.datasets.generated import film
-from mfhodg.datasets.sources import stream_of
-from mfhodg.datasets.text import read_table, whole_number
-from mfhodg.datasets.writing import write_video
+from mfhodg.datasets.demo._footage import film
+from mfhodg.datasets.frames._sources import stream_of
+from mfhodg.datasets.frames._writing import write_video
 from mfhodg.errors import Faults, bad_input
 
 SOURCE = "your own camera"
@@ -53,20 +53,8 @@ def load(root: Path, protocol: Protocol) -> Dataset:
     examples, split = (_from_folders(root), False) if root.is_dir() else _from_manifest(root)
     name = root.resolve().name if root.is_dir() else f"{root.resolve().parent.name}/{root.name}"
     if split or not examples:
-        return Dataset(name, "given split", examples)
-    return folded(name, examples, protocol)
-
-
-def folded(name: str, examples: list[Example], protocol: Protocol) -> Dataset:
-    # Clips cut from one recording are too alike to be parted.
-    by = "group" if examples[0].group else "recording"
-    groups: list[str] | None
-    groups = [e.group or str(e.clip) for e in examples]
-    if by == "recording" and len(set(groups)) in (1, len(groups)):
-        by, groups = "clip", None
-    folds = assign_folds([e.label for e in examples], groups, protocol.folds)
-    examples = [replace(e, fold=fold) for e, fold in zip(examples, folds, strict=True)]
-    return Dataset(name, f"{max(folds) + 1} folds by {by}", examples)
+        return Dataset(name, "given split", examples, official=False)
+    return folded(Dataset(name, "", examples, official=False), protocol.folds)
 
 
 def _from_folders(root: Path) -> list[Example]:

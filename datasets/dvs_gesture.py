@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mfhodg.datasets.aedat import CHIPS
+from mfhodg.datasets._text import read_fields, read_table, whole_number
 from mfhodg.datasets.clips import TRAIN_ONLY, Clip, Dataset, Example
-from mfhodg.datasets.generated_events import Orbit, orbiting_discs, write_dvs128
-from mfhodg.datasets.text import read_fields, read_table, whole_number
+from mfhodg.datasets.demo._events import Orbit, orbiting_discs, write_dvs128
+from mfhodg.datasets.events._aedat import CHIPS
 from mfhodg.errors import bad_input
 
 SOURCE = "IBM Research's DVS128 Gesture dataset (Amir et al., CVPR 2017; CC BY 4.0)"

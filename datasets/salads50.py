@@ -8,11 +8,11 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from mfhodg.datasets._text import read_fields, whole_number
 from mfhodg.datasets.clips import Clip, Dataset, Example, NamedFrames
-from mfhodg.datasets.generated import film, shuffled_script
-from mfhodg.datasets.images import image_names
-from mfhodg.datasets.text import read_fields, whole_number
-from mfhodg.datasets.writing import write_video
+from mfhodg.datasets.demo._footage import film, shuffled_script
+from mfhodg.datasets.frames._images import image_names
+from mfhodg.datasets.frames._writing import write_video
 from mfhodg.errors import Faults, bad_input
 
 SOURCE = "the University of Dundee, https://doi.org/10.15132/10000120"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mfhodg.datasets.aedat import CHIPS
 from mfhodg.datasets.clips import Clip, Dataset, Example
-from mfhodg.datasets.generated_events import Orbit, orbiting_discs, write_davis240
+from mfhodg.datasets.demo._events import Orbit, orbiting_discs, write_davis240
+from mfhodg.datasets.events._aedat import CHIPS
 from mfhodg.errors import bad_input
 
 SOURCE = "the DVS recordings of UCF-50 (Hu et al. 2016), in AEDAT 2.0"

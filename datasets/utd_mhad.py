@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from mfhodg.datasets.clips import TRAIN_ONLY, Clip, Dataset, Example
-from mfhodg.datasets.generated import film
-from mfhodg.datasets.writing import write_video
+from mfhodg.datasets.demo._footage import film
+from mfhodg.datasets.frames._writing import write_video
 
 SOURCE = "https://personal.utdallas.edu/~kehtar/UTD-MHAD.html"
 LAYOUT = "Depth/a1_s1_t1_depth.mat and, for the RGB rows, RGB/a1_s1_t1_color.avi"

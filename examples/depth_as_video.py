@@ -11,8 +11,8 @@ from joblib import Parallel, delayed
 
 from mfhodg.datasets import utd_mhad
 from mfhodg.datasets.clips import TRAIN_ONLY, Example
-from mfhodg.datasets.sources import read_images
-from mfhodg.datasets.writing import write_video
+from mfhodg.datasets.frames._sources import read_images
+from mfhodg.datasets.frames._writing import write_video
 
 CODECS = {
     "mpeg4": ("mpeg4", None),

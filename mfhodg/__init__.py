@@ -20,18 +20,18 @@ if "NUMBA_CACHE_DIR" not in os.environ and not any(os.access(h, os.W_OK) for h i
 
 # Imported on first use, so that `mfhodg --help` loads neither Numba nor scikit-learn.
 _HOMES = {
-    "ActionClassifier": "classifier",
+    "ActionClassifier": "_classifier",
     "Clip": "datasets.clips",
-    "Descriptors": "extraction",
-    "FisherEncoder": "encoding.fisher",
+    "Descriptors": "_extraction",
+    "FisherEncoder": "encoding._fisher",
     "InputError": "errors",
-    "Live": "live",
-    "MotionField": "datasets.motion",
-    "Timeline": "timeline",
-    "event_frames": "descriptors.event_frames",
-    "extract": "extraction",
-    "motion_fields": "extraction",
-    "read_events": "datasets.events",
+    "Live": "temporal._live",
+    "MotionField": "datasets.motion._tracker",
+    "Timeline": "temporal._timeline",
+    "event_frames": "descriptors._event_frames",
+    "extract": "_extraction",
+    "motion_fields": "_extraction",
+    "read_events": "datasets.events._recording",
 }
 __all__ = list(_HOMES)
 

@@ -6,8 +6,8 @@ import pytest
 
 from mfhodg import ActionClassifier
 from mfhodg.datasets import custom
-from mfhodg.datasets.generated import film
-from mfhodg.datasets.writing import write_video
+from mfhodg.datasets.demo._footage import film
+from mfhodg.datasets.frames._writing import write_video
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -5,9 +5,9 @@ import shlex
 import pytest
 
 from mfhodg import ActionClassifier
+from mfhodg._recipes import Recipe
+from mfhodg._settings import flatten
 from mfhodg.datasets import custom
-from mfhodg.recipes import Recipe
-from mfhodg.settings import flatten
 from tests.commands import CHECKOUT, run
 
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]

@@ -6,8 +6,12 @@ from pathlib import Path
 import click
 
 from mfhodg import __version__
-from mfhodg.benchmarks.command import Command, cache_option
-from mfhodg.cli import extract, features, predict, show, train
+from mfhodg.benchmarks._command import Command, cache_option
+from mfhodg.cli import _extract as extract
+from mfhodg.cli import _features as features
+from mfhodg.cli import _predict as predict
+from mfhodg.cli import _show as show
+from mfhodg.cli import _train as train
 
 DATASETS = ("salads50", "ace", "utd_mhad", "custom", "dvs_gesture", "ucf11_events")
 BENCHMARKS = (*DATASETS, "speed", "motion", "stand_in")
@@ -29,7 +33,7 @@ def benchmark() -> None:
 @click.option("--clear", is_flag=True, help="Remove everything in it.")
 def show_cache(cache: Path | None, clear: bool) -> None:
     """Show where the cache is and how large, or clear it."""
-    from mfhodg.cache import Cache
+    from mfhodg.runtime._cache import Cache
 
     store = Cache(cache, limit_gb=float("inf"))
     if clear:

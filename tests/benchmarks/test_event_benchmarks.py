@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mfhodg.benchmarks.command import DEMO_CNN
-from mfhodg.datasets.generated_events import orbiting_discs
+from mfhodg.benchmarks._command import DEMO_CNN
+from mfhodg.datasets.demo._events import orbiting_discs
 from tests.commands import benchmark, run
 
 TINY = [f"--set={name}={value}" for name, value in DEMO_CNN.items()]

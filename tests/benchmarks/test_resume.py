@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from mfhodg import jobs
-from mfhodg.cache import Cache
+from mfhodg.pipeline import _jobs as jobs
+from mfhodg.runtime._cache import Cache
 from tests.commands import SMALL, benchmark, errors, run, start, tables
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -142,7 +142,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_tables(manifest, undistur
 
 def test_a_cluster_that_cannot_work_is_a_clear_error(manifest, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    from mfhodg import InputError, cluster
+    from mfhodg import InputError
+    from mfhodg.runtime import _cluster as cluster
 
     monkeypatch.setattr(cluster, "WAIT_SECONDS", 1)
     options = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}

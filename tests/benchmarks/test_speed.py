@@ -1,6 +1,6 @@
 import pandas as pd
 
-from mfhodg.benchmarks import workloads
+from mfhodg.benchmarks.speed import _workloads as workloads
 from tests.commands import run
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score
 
-from mfhodg.benchmarks import figures
+from mfhodg.evaluation import _figures as figures
 from tests.commands import SMALL, benchmark, errors, run
 
 

@@ -22,7 +22,8 @@ def model(classifier, tmp_path_factory):
 def test_help_loads_nothing_heavy_and_the_classical_path_no_torch():
     code = (
         "import sys, mfhodg.cli.main; assert not {'numpy', 'av', 'numba'} & set(sys.modules);"
-        "import mfhodg.benchmarks.experiment, mfhodg.classifier; assert 'torch' not in sys.modules"
+        "import mfhodg.benchmarks._experiment, mfhodg._classifier;"
+        "assert 'torch' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=CHECKOUT).returncode == 0
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.io import savemat
 
 import mfhodg
-from mfhodg.datasets.writing import write_video
+from mfhodg.datasets.frames._writing import write_video
 from tests import scenes
 
 FRAMES = scenes.luma(2, 1, frames=30, height=96, width=128)

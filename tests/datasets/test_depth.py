@@ -6,7 +6,7 @@ import pytest
 from scipy.io import savemat
 
 import mfhodg
-from mfhodg.datasets.writing import write_video
+from mfhodg.datasets.frames._writing import write_video
 from tests import scenes
 
 DEPTH = scenes.depth_mm(2, 1, frames=20, height=96, width=128)

@@ -5,7 +5,7 @@ import pytest
 
 from mfhodg.datasets import dvs_gesture, ucf11_events
 from mfhodg.datasets.clips import TRAIN_ONLY
-from mfhodg.datasets.events import cut, read_events, read_recording
+from mfhodg.datasets.events._recording import cut, read_events, read_recording
 from mfhodg.errors import InputError
 
 

@@ -4,8 +4,9 @@ import sys
 import numpy as np
 import pytest
 
-from mfhodg.datasets.events import EVENT_DTYPE, cut, read_events, read_recording
-from mfhodg.datasets.generated_events import write_davis240, write_dvs128
+from mfhodg._event_type import EVENT_DTYPE
+from mfhodg.datasets.demo._events import write_davis240, write_dvs128
+from mfhodg.datasets.events._recording import cut, read_events, read_recording
 from mfhodg.errors import InputError
 
 ROWS = [(3, 4, 1000, 1), (30, 2, 2500, 0), (7, 33, 4000, 1)]

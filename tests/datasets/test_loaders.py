@@ -7,7 +7,7 @@ import pytest
 from mfhodg import InputError
 from mfhodg.datasets import ace, custom, salads50, utd_mhad
 from mfhodg.datasets.clips import TRAIN_ONLY
-from mfhodg.timeline import true_labels
+from mfhodg.temporal._timeline import true_labels
 
 MANIFEST = "rgb,label,group,start_frame,end_frame\n" + "".join(
     f"clips/{person} {label}.avi,{label},{person},{start},{start + 40}\n"

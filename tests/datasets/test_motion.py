@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import mfhodg
-from mfhodg.datasets.vectors import bridge
-from mfhodg.datasets.writing import write_video
+from mfhodg.datasets.frames._writing import write_video
+from mfhodg.datasets.motion._vectors import bridge
 from tests import scenes
 
 Q3 = {"qmin": "3", "qmax": "3"}

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mfhodg.datasets.events import EVENT_DTYPE
-from mfhodg.descriptors.event_simulator import DARK_LEVEL, simulate_events
+from mfhodg._event_type import EVENT_DTYPE
+from mfhodg.descriptors._event_simulator import DARK_LEVEL, simulate_events
 from mfhodg.errors import InputError
 
 

@@ -4,7 +4,8 @@ import pytest
 from scipy.spatial import KDTree
 
 import mfhodg
-from mfhodg.descriptors import flow, patches
+from mfhodg.descriptors import _flow as flow
+from mfhodg.descriptors import _patches as patches
 from tests import scenes
 from tests.descriptors import naive
 

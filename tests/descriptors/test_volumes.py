@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import mfhodg
-from mfhodg.datasets.writing import write_video
-from mfhodg.descriptors.change import JUMP_SHARE, STEP_SHARE, change_planes
-from mfhodg.descriptors.volumes import SAMPLE_PX, VolumeDescriber, VolumeParams
+from mfhodg.datasets.frames._writing import write_video
+from mfhodg.descriptors._change import JUMP_SHARE, STEP_SHARE, change_planes
+from mfhodg.descriptors._volumes import SAMPLE_PX, VolumeDescriber, VolumeParams
 from tests import scenes
 from tests.descriptors import naive
 

@@ -8,9 +8,9 @@ pytest.importorskip("timm")
 
 import torch
 
-from mfhodg.encoding.cnn import EventCnn
-from mfhodg.encoding.cnn_params import CnnParams
-from mfhodg.encoding.cnn_training import Trainer
+from mfhodg.encoding.cnn._classifier import EventCnn
+from mfhodg.encoding.cnn._params import CnnParams
+from mfhodg.encoding.cnn._training import Trainer
 from mfhodg.errors import InputError
 
 SMALL = CnnParams("test_resnet", pretrained=False, input_px=32, epochs=12, batch=8, lr=3e-3)

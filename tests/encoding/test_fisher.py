@@ -7,8 +7,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from mfhodg import FisherEncoder, InputError
-from mfhodg.encoding.mixture import em_step, fit_mixture
-from mfhodg.encoding.vocabulary import FisherParams, Tally, Vocabulary
+from mfhodg.encoding._mixture import em_step, fit_mixture
+from mfhodg.encoding._vocabulary import FisherParams, Tally, Vocabulary
 
 
 def blobs(count, seed=0):

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVC, LinearSVC
 
-from mfhodg.encoding.svm import SvmParams, choose_weights, fit_dual, fit_primal
+from mfhodg.encoding._svm import SvmParams, choose_weights, fit_dual, fit_primal
 
 
 def problem(count=300, noise=1.5):

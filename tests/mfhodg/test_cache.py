@@ -1,6 +1,6 @@
 import numpy as np
 
-from mfhodg.cache import Cache, key_of
+from mfhodg.runtime._cache import Cache, key_of
 
 
 def test_many_short_runs_keep_the_cache_near_its_limit(tmp_path):

@@ -10,9 +10,9 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 
 import mfhodg
 from mfhodg import ActionClassifier, Clip, InputError
-from mfhodg.datasets.sources import read_pictures
-from mfhodg.encoding.vocabulary import normalised
-from mfhodg.files import read_arrays, to_json, write_arrays
+from mfhodg.datasets.frames._sources import read_pictures
+from mfhodg.encoding._vocabulary import normalised
+from mfhodg.export._files import read_arrays, to_json, write_arrays
 
 SMALL = {"fisher.components": 8, "fisher.samples": 2000}
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from mfhodg.metrics import BACKGROUND, average_precision, segmentation_scores
-from mfhodg.timeline import best_path
+from mfhodg.evaluation._metrics import BACKGROUND, average_precision, segmentation_scores
+from mfhodg.temporal._timeline import best_path
 
 
 @pytest.mark.parametrize("seed", range(5))

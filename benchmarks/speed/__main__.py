@@ -1,0 +1,3 @@
+from mfhodg.benchmarks.speed import main
+
+main()

@@ -1,0 +1,1 @@
+"""Event-camera files to one sorted array."""

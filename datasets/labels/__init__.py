@@ -1,0 +1,1 @@
+"""Users' labels: manifests, class folders and annotation tools' files."""

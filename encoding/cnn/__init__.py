@@ -1,0 +1,1 @@
+"""The event CNN. Only its parameters can be imported without torch."""

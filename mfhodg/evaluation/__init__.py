@@ -1,0 +1,1 @@
+"""Splits and their checks, measures, intervals and frames per second."""

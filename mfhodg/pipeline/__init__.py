@@ -1,0 +1,1 @@
+"""Clips to scores: checks, pooling, heads and the model."""

@@ -1,0 +1,1 @@
+"""Workers, clusters, threads, the cache and scratch space."""

@@ -1,0 +1,1 @@
+"""Windows, timelines, live scores and per-frame features."""
