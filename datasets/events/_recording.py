@@ -26,6 +26,8 @@ class EventRecording:
     events: np.ndarray
     width: int
     height: int
+    stated: bool = True
+    dropped: int = 0
 
 
 def read_events(path: str | os.PathLike[str]) -> np.ndarray:
@@ -36,7 +38,9 @@ def read_events(path: str | os.PathLike[str]) -> np.ndarray:
     return read_recording(path).events
 
 
-def read_recording(source: str | os.PathLike[str] | np.ndarray) -> EventRecording:
+def read_recording(
+    source: str | os.PathLike[str] | np.ndarray, *, sensor: tuple[int, int] | None = None
+) -> EventRecording:
     """The events of a file or a structured array, with the size of their sensor.
 
     Where the format gives no size, it is the smallest of `SENSORS` that holds the events, or
@@ -47,13 +51,14 @@ def read_recording(source: str | os.PathLike[str] | np.ndarray) -> EventRecordin
         columns, size = array_columns(source, what), None
     else:
         columns, size = _decode(Path(source))
+    size = size or sensor
     _check_inside(columns, size, what)
     events = np.empty(len(columns["t"]), EVENT_DTYPE)
     events["x"], events["y"], events["t"] = columns["x"], columns["y"], columns["t"]
     events["p"] = columns["p"] > 0
     if (events["t"][1:] < events["t"][:-1]).any():
         events = events[np.argsort(events["t"], kind="stable")]
-    return EventRecording(events, *(size or _smallest_sensor(events)))
+    return EventRecording(events, *(size or _smallest_sensor(events)), stated=bool(size))
 
 
 def cut(events: np.ndarray, start_us: int | None, end_us: int | None) -> np.ndarray:
