@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from mfhodg.benchmarks.report import _tables as tables
 from mfhodg.benchmarks.report._tables import Tables, row_names
 from mfhodg.evaluation import _figures as figures
-from mfhodg.evaluation._evaluation import SCORE
+from mfhodg.evaluation._figures import SCORE
 from mfhodg.evaluation._metrics import precision_recall
 
 STYLE: dict[Any, Any] = {

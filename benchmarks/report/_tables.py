@@ -7,7 +7,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from mfhodg._channels import PAPER_ROWS
-from mfhodg.benchmarks.tasks._outcome import write_table
+from mfhodg.benchmarks.report._csv import write_table
 from mfhodg.evaluation._figures import MIN_SUBJECTS
 
 Tables = dict[str, pd.DataFrame]

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from mfhodg.evaluation._evaluation import SCORE
 from mfhodg.evaluation._metrics import average_precision
 
+SCORE = "score:"
 MIN_SUBJECTS = 8  # fewer give an interval that misleads
 RESAMPLES, MAX_RESAMPLED_VALUES = 2000, 20_000_000
 
