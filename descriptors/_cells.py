@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from mfhodg._kernels import inlined, kernel
-from mfhodg.descriptors._lanes import WIDTH, filled, load, store, total
+from mfhodg._lanes import WIDTH, filled, load, store, total
 from mfhodg.descriptors._orientations import UNKNOWN, add_flow_rows, add_gradient_rows, padded
 
 

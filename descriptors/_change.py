@@ -12,9 +12,13 @@ JUMP_SHARE = np.float32(0.05)  # more than this, and another surface has come in
 
 @kernel
 def change_planes(
-    depth: np.ndarray, depth_before: np.ndarray, grey: np.ndarray, grey_before: np.ndarray
+    depth: np.ndarray,
+    depth_before: np.ndarray,
+    grey: np.ndarray,
+    grey_before: np.ndarray,
+    elapsed: float,
 ) -> np.ndarray:
-    """(3, 2, H / 2, padded W / 2), in the order of `KINDS`.
+    """(3, 2, H / 2, padded W / 2), in the order of `KINDS`, per tick of the `elapsed` ones.
 
     "dz" pairs a surface's movement away from the camera with the arrival of a nearer surface.
     "xt" and "yt" pair the grey levels' gradient along x, or y, with their change in time.
@@ -23,7 +27,9 @@ def change_planes(
     planes = np.zeros((3, 2, height, padded(width)), np.float32)
     level, rows = np.zeros((height, width), np.float32), np.empty((4, 2 * width), np.float32)
     for y in range(2 * height):
-        _row_changes(depth[y], depth_before[y], grey[y], grey_before[y], rows)
+        _row_changes(
+            depth[y], depth_before[y], grey[y], grey_before[y], np.float32(1 / elapsed), rows
+        )
         _add_pairs(rows[0], planes[0, 0, y // 2, :width])
         _add_pairs(rows[1], planes[0, 1, y // 2, :width])
         _add_pairs(rows[2], planes[1, 1, y // 2, :width])
@@ -43,6 +49,7 @@ def _row_changes(
     before: np.ndarray,
     grey: np.ndarray,
     grey_before: np.ndarray,
+    rate: float,
     out: np.ndarray,
 ) -> None:
     one, far = np.float32(1), np.float32(1e30)
@@ -50,9 +57,9 @@ def _row_changes(
         now, was = np.float32(depth[x]), np.float32(before[x])
         share = ((now if now > 0 else far) - (was if was > 0 else far)) / max(now, was, one / far)
         solid = min(now, was) > 0 and abs(share) <= JUMP_SHARE
-        out[0, x] = min(max(share / STEP_SHARE, -one), one) * np.float32(solid)
-        out[1, x] = np.float32(share < -JUMP_SHARE) - np.float32(share > JUMP_SHARE)
-        out[2, x] = np.float32(grey[x]) - np.float32(grey_before[x])
+        out[0, x] = min(max(share * (rate / STEP_SHARE), -one), one) * np.float32(solid)
+        out[1, x] = (np.float32(share < -JUMP_SHARE) - np.float32(share > JUMP_SHARE)) * rate
+        out[2, x] = (np.float32(grey[x]) - np.float32(grey_before[x])) * rate
         out[3, x] = (np.float32(grey[x]) + np.float32(grey_before[x])) / np.float32(2)
 
 

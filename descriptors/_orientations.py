@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mfhodg._kernels import inlined, kernel
-from mfhodg.descriptors._lanes import (
+from mfhodg._lanes import (
     LANE_NUMBERS,
     TILE,
     WIDTH,

@@ -7,7 +7,7 @@ is high are ever kept.
 import numpy as np
 
 from mfhodg._kernels import inlined, kernel
-from mfhodg.descriptors._lanes import (
+from mfhodg._lanes import (
     LANE_NUMBERS,
     WIDTH,
     filled,

@@ -180,27 +180,49 @@ class TrackDescriber:
         self._tracks = [_Tracks([k for k in kinds if k != "shape"], params) for _ in self._sizes]
         self._described: list[np.ndarray] = []
 
-    def push(self, grey: np.ndarray, depth: np.ndarray | None = None) -> Batch | None:
-        """Track in (H, W) uint8 `grey`. HODG describes `depth`, of the same shape."""
-        self._frame += 1
-        flows, greys, before = self._flow.push(grey), [grey], self._described
+    def push(
+        self,
+        grey: np.ndarray,
+        depth: np.ndarray | None = None,
+        *,
+        ticks: int = 1,
+        elapsed: float = 1.0,
+    ) -> list[Batch]:
+        """The batches that a picture completes.
+
+        Args:
+            grey: (H, W) uint8, in which points are tracked.
+            depth: (H, W), which HODG describes.
+            ticks: How many ticks of the working rate the picture stands for.
+            elapsed: The ticks since the picture before.
+        """
+        flows = self._flow.push(grey)
+        if elapsed != 1:
+            flows = [flow / np.float32(elapsed) for flow in flows]
+        greys = [grey]
         for size in self._sizes[1:]:
             greys.append(cv2.resize(greys[-1], size, interpolation=cv2.INTER_LINEAR))
-        self._described = (
-            greys
-            if depth is None
-            else [
-                cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
-                for size in self._sizes
-            ]
-        )
+        batches = [batch for _ in range(ticks) for batch in self._tick(greys, flows)]
+        self._described = greys if depth is None else self._depths(depth)
+        return batches
+
+    def finish(self) -> list[Batch]:
+        """Tracks that have not reached their length are dropped."""
+        return []
+
+    def _depths(self, depth: np.ndarray) -> list[np.ndarray]:
+        nearest = cv2.INTER_NEAREST_EXACT
+        return [cv2.resize(depth, size, interpolation=nearest) for size in self._sizes]
+
+    def _tick(self, greys: list[np.ndarray], flows: list[Flow]) -> list[Batch]:
+        self._frame += 1
         ended = []
         for k, tracks in enumerate(self._tracks):
             if flows:
-                tracks.advance(before[k], flows[k])
+                tracks.advance(self._described[k], flows[k])
                 ended.append(tracks.harvest(self._scales[k]))
             tracks.seed(greys[k])
-        return self._batch(ended) if any(len(paths) for paths, _ in ended) else None
+        return [self._batch(ended)] if any(len(paths) for paths, _ in ended) else []
 
     def _batch(self, ended: list[tuple[np.ndarray, dict[str, np.ndarray]]]) -> Batch:
         paths = np.concatenate([paths for paths, _ in ended])

@@ -13,9 +13,9 @@ from typing import Literal
 
 import numpy as np
 
+from mfhodg._lanes import WIDTH
 from mfhodg.descriptors import _cells as cells
 from mfhodg.descriptors import _change as change
-from mfhodg.descriptors._lanes import WIDTH
 from mfhodg.descriptors._local import (
     SLICES,
     Allocate,
@@ -129,14 +129,34 @@ class VolumeDescriber:
         flow: np.ndarray,
         valid: np.ndarray,
         grey: np.ndarray | None = None,
-    ) -> Batch | None:
-        """`pixels` is (H, W) luma or depth, or None if dropped; `flow` and `valid` its field.
+        *,
+        ticks: int = 1,
+        elapsed: float = 1.0,
+    ) -> list[Batch]:
+        """The batches that a picture completes.
 
-        The kinds of `change` also need `grey`, the depth as 8-bit levels.
+        Args:
+            pixels: (H, W) luma or depth, or None if the frame was dropped.
+            flow: (rows, cols, 2) motion of each block, in pixels per tick.
+            valid: (rows, cols), where the motion is known.
+            grey: The depth as 8-bit levels, which the kinds of `change` need.
+            ticks: How many ticks of the working rate the picture stands for.
+            elapsed: The ticks since the picture before.
         """
+        planes = None
         if self._changes and pixels is not None and grey is not None:
-            self._vote_change(pixels, grey)
-        self._vote(pixels, cells.planar(flow, valid))
+            planes = self._change_planes(pixels, grey, elapsed)
+        field = cells.planar(flow, valid)
+        batches = []
+        for _ in range(ticks):
+            self._vote(pixels, field)
+            if planes is not None:
+                self._vote_change(planes)
+            if (batch := self._advance()) is not None:
+                batches.append(batch)
+        return batches
+
+    def _advance(self) -> Batch | None:
         self._seen += 1
         if self._seen % self._tick:
             return None
@@ -148,15 +168,15 @@ class VolumeDescriber:
         middle = start + self._params.length_frames // 2
         return self._describe(list(self._slices)[:: self._per_cell], middle)
 
-    def finish(self) -> Batch | None:
+    def finish(self) -> list[Batch]:
         """A recording shorter than a volume is stretched to fill one."""
         if not 0 < self._seen < self._params.length_frames:
-            return None
+            return []
         if self._seen % self._tick:
             self._end_tick()
         ticks, count = list(self._ticks), len(self._ticks)
         thirds = [(k * count // SLICES, -(-(k + 1) * count // SLICES)) for k in range(SLICES)]
-        return self._describe([_summed(ticks[a:b]) for a, b in thirds], self._seen // 2)
+        return [self._describe([_summed(ticks[a:b]) for a, b in thirds], self._seen // 2)]
 
     def _vote(self, pixels: np.ndarray | None, flow: np.ndarray) -> None:
         for kind, columns in self._columns.items():
@@ -170,9 +190,12 @@ class VolumeDescriber:
             elif pixels is not None and kind == "hodg":
                 cells.add_gradients(pixels, 0.0, rows, columns)
 
-    def _vote_change(self, depth: np.ndarray, grey: np.ndarray) -> None:
-        (depth_before, grey_before), self._before = self._before or (depth, grey), (depth, grey)
-        planes = change.change_planes(depth, depth_before, grey, grey_before)
+    def _change_planes(self, depth: np.ndarray, grey: np.ndarray, elapsed: float) -> np.ndarray:
+        depth_before, grey_before = self._before or (depth, grey)
+        self._before = depth, grey
+        return change.change_planes(depth, depth_before, grey, grey_before, float(elapsed))
+
+    def _vote_change(self, planes: np.ndarray) -> None:
         for kind in self._changes:
             cells.add_flow(
                 planes[change.KINDS.index(kind)], 0.0, self._unit // 2, self._columns[kind]

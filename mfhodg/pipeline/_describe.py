@@ -87,14 +87,14 @@ class StreamDescriber:
             field = self._tracker.push(picture)
             clock.motion[field.source] += 1
             clock.lap("decode")
-            batch = self._volumes.push(picture.pixels, field.flow_px, field.valid, picture.grey)
+            batches = self._volumes.push(picture.pixels, field.flow_px, field.valid, picture.grey)
         else:
             clock.lap("decode")
             if picture.grey is not None:  # a dropped frame repeats the one before
                 self._shown = picture.grey, picture.pixels if self._depth else None
-            batch = self._tracks.push(*self._shown)
+            batches = self._tracks.push(*self._shown)
         clock.lap("describe")
-        return self._named(batch)
+        return self._named(batches)
 
     def finish(self) -> Batch | None:
         return (
@@ -103,7 +103,8 @@ class StreamDescriber:
             else None
         )
 
-    def _named(self, batch: Batch | None) -> Batch | None:
+    def _named(self, batches: list[Batch]) -> Batch | None:
+        batch = batches[0] if batches else None
         if batch is None or self._view is None or not len(batch.points):
             return None
         batch.values = {self._channels[kind]: values for kind, values in batch.values.items()}

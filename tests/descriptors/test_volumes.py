@@ -44,7 +44,7 @@ def naive_votes(kind, pixels, flow, valid):
 )
 def test_volumes_equal_the_naive_version(kind, shape, params):
     frames, describer = list(random_frames(22, *shape)), VolumeDescriber([kind], params, shape)
-    batches = [batch for frame in frames if (batch := describer.push(*frame))]
+    batches = [batch for frame in frames for batch in describer.push(*frame)]
     assert len(batches) == (22 - params.length_frames) // params.stride_frames + 1
     votes, step = np.array([naive_votes(kind, *frame) for frame in frames]), SAMPLE_PX[kind]
     for batch in batches:
@@ -114,7 +114,7 @@ def test_change_planes_equal_the_naive_version():
         (2 * np.gradient(level, axis=1), change),
         (2 * np.gradient(level, axis=0), change),
     ]
-    found = change_planes(now, was, grey, grey_was)[..., :25]
+    found = change_planes(now, was, grey, grey_was, 1.0)[..., :25]
     np.testing.assert_allclose(found[..., 1:-1, 1:-1], np.array(wanted)[..., 1:-1, 1:-1], atol=1e-3)
 
 
@@ -125,4 +125,6 @@ def test_with_mirror_a_scene_and_its_mirror_image_differ_in_hof_alone():
         a = plain.push(pixels, flow, valid, pixels)
         pixels, flow, valid = (np.flip(array, 1).copy() for array in (pixels, flow, valid))
         b = mirrored.push(pixels, flow * np.float32([-1, 1]), valid, pixels)
-    assert [k for k in kinds if not np.allclose(a.values[k], b.values[k], atol=1e-4)] == ["hof"]
+    assert [k for k in kinds if not np.allclose(a[0].values[k], b[0].values[k], atol=1e-4)] == [
+        "hof"
+    ]
