@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -19,7 +20,8 @@ class StreamInfo:
     `times_s` is (frames,), rising: when each frame is shown, from the start of its file as a
     player counts it. `fps` is the rate between gaps. Both are None for a stream without a clock.
     `epoch_s` is the time of that start on a clock that other streams share, as for frames that
-    are named by time.
+    are named by time. `key_frames` are the indices that reading can start at for nothing, and
+    None where that is every frame.
     """
 
     frames: int
@@ -28,6 +30,7 @@ class StreamInfo:
     fps: float | None = None
     times_s: np.ndarray | None = None
     epoch_s: float | None = None
+    key_frames: np.ndarray | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -80,6 +83,19 @@ def check_grey(name: object, colour: np.ndarray) -> None:
     if np.ptp(colour[::4, ::4, :3], axis=2).mean() > MAX_GREY_TINT:
         cause = "it is in colour, so it is an RGB stream or colourised depth"
         raise bad_input(name, cause, "Give the sensor's own single-channel depth")
+
+
+def picture_of(name: object, image: np.ndarray, *, depth: bool) -> Picture:
+    """The picture of one frame in memory: (H, W) depth, or (H, W) grey or (H, W, 3) RGB uint8."""
+    if depth:
+        return Picture(depth_of(name, image))
+    luma = luma_of(name, image)
+    return Picture(luma, full_range=True, colour=partial(_rgb_of, image))
+
+
+def _rgb_of(image: np.ndarray) -> np.ndarray:
+    channels = np.atleast_3d(image)[..., :3]
+    return np.array(np.broadcast_to(channels, (*image.shape[:2], 3)), order="C")
 
 
 def luma_of(name: object, image: np.ndarray) -> np.ndarray:

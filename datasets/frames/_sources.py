@@ -14,9 +14,9 @@ from mfhodg.datasets.clips import Clip, Joined, NamedFrames, Source, name_of
 from mfhodg.datasets.events._recording import EVENT_SUFFIXES
 from mfhodg.datasets.frames._arrays import ARRAY_SUFFIXES, load_array, probe_array, probe_array_file
 from mfhodg.datasets.frames._images import IMAGE_SUFFIXES, frame_names, image_names, image_reader
-from mfhodg.datasets.frames._pictures import Picture, StreamInfo, depth_of, luma_of, size_change
+from mfhodg.datasets.frames._pictures import Picture, StreamInfo, depth_of, picture_of, size_change
 from mfhodg.datasets.frames._video import is_deep_grey, probe_video, read_video, video_times
-from mfhodg.errors import bad_input
+from mfhodg.errors import InputError, bad_input
 
 STRAY_SUFFIXES = {"", ".db", ".ini", ".log", ".py", ".srt", ".xml", ".json"}
 STRAY_SUFFIXES |= {".txt", ".md", ".pdf", ".xlsx"}
@@ -35,6 +35,30 @@ def existing(source: Any) -> Path:
     if path.is_file() and path.stat().st_size == 0:
         raise bad_input(path, "the file is empty", "Copy or record it again")
     return path
+
+
+def file_of(source: str | os.PathLike[str]) -> Path:
+    """The file or folder itself, without the `#track` that may follow its name."""
+    text = os.fspath(source)
+    heads = [text[:at] for at, letter in enumerate(text) if letter == "#" and at]
+    return Path(next(filter(os.path.exists, [text, *reversed(heads)]), text))
+
+
+def streams_in(source: Source) -> tuple[str, ...]:
+    """Which of "rgb", "depth" and "events" a path or array holds; none for a stray file."""
+    if isinstance(source, NamedFrames):
+        return ("depth",)
+    if isinstance(source, Joined):
+        return streams_in(source.parts[0])
+    if isinstance(source, np.ndarray):
+        if source.ndim < 3:
+            return ("events",)
+        return ("depth",) if source.itemsize > 1 else ("rgb",)
+    try:
+        stream = stream_of(file_of(source))
+    except InputError:
+        stream = "rgb"
+    return (stream,) if stream else ()
 
 
 def frame_times(source: Source, frames: int, fps: float) -> np.ndarray:
@@ -91,7 +115,7 @@ def probe(source: Source, depth: bool) -> StreamInfo:
         parts = [probe(part, depth) for part in source.parts]
         if len({part.shape for part in parts}) > 1:
             raise bad_input(source, "they differ in size", "Scale them to one size")
-        return replace(parts[0], frames=sum(part.frames for part in parts))
+        return replace(parts[0], frames=sum(part.frames for part in parts), times_s=None)
     if not isinstance(source, NamedFrames):
         if is_video(source):
             info = probe_video(Path(source))
@@ -113,9 +137,12 @@ def probe(source: Source, depth: bool) -> StreamInfo:
 
 
 def read_pictures(
-    source: Source, depth: bool, wanted: Callable[[int], bool] = lambda _: True
+    source: Source, depth: bool, wanted: Callable[[int], bool] = lambda _: True, *, first: int = 0
 ) -> Generator[tuple[int, Picture]]:
     """The index and picture of each wanted frame. Only a video has to decode the others."""
+    if first:
+        yield from read_pictures(source, depth, lambda index: index >= first and wanted(index))
+        return
     if isinstance(source, Joined):
         pictures = (picture for part in source.parts for _, picture in read_pictures(part, depth))
         yield from (pair for pair in enumerate(pictures) if wanted(pair[0]))
@@ -132,7 +159,7 @@ def read_pictures(
             shape = shape or image.shape[:2]
             if image.shape[:2] != shape:
                 raise size_change(name, index, shape, image.shape)
-            yield index, Picture(depth_of(name, image) if depth else luma_of(name, image))
+            yield index, picture_of(name, image, depth=depth)
 
 
 def read_images(source: Source, depth: bool) -> Iterator[np.ndarray]:

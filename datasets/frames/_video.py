@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import av
 import numpy as np
 
 from mfhodg._kernels import exact_kernel
+from mfhodg.datasets.frames._clock import nominal_rate, rising
 from mfhodg.datasets.frames._containers import is_broken_matroska, is_truncated
 from mfhodg.datasets.frames._pictures import (
     MAX_SIDE_PX,
@@ -92,7 +94,12 @@ def probe_video(path: Path) -> StreamInfo:
         if not isinstance(first, av.VideoFrame):
             raise _damaged(path, "none of its frames can be decoded")
         width, height = (first.width, first.height)[:: -1 if _quarter_turns(first) % 2 else 1]
-        return StreamInfo(count, width, height, float(stream.average_rate or 0) or None)
+        fps = float(stream.guessed_rate or 25)
+    times_s = video_times(path)
+    if len(times_s) != count:
+        times_s = np.arange(count) / fps
+    fps = nominal_rate(times_s, stated=fps) or fps
+    return StreamInfo(count, width, height, fps, rising(times_s, fps), key_frames=np.zeros(1, int))
 
 
 def video_times(path: Path) -> np.ndarray:
@@ -144,7 +151,13 @@ def read_video(
             pixels = _plane(frame, plane_type, depth)
             pixels = np.ascontiguousarray(np.rot90(pixels, turns) if turns else pixels)
             picture = Picture(pixels, vectors.read(frame), frame.interlaced_frame and not turns)
+            picture.full_range = plane_type is None or frame.color_range == 2
+            picture.colour = partial(_colour, frame, turns)
             yield index, _cut_holes(path, picture, frame, lossy) if depth else picture
+
+
+def _colour(frame: av.VideoFrame, turns: int) -> np.ndarray:
+    return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), turns))
 
 
 def _quarter_turns(frame: av.VideoFrame) -> int:
