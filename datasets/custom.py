@@ -70,7 +70,7 @@ def _from_folders(root: Path) -> list[Example]:
 
 def _from_manifest(path: Path) -> tuple[list[Example], bool]:
     """The examples, and whether the manifest splits them itself."""
-    rows = read_table(path, ["label"])
+    rows = [(int(r.place[5:]), r.cells) for r in read_table(path, ["label"]).rows]
     used = {column for _, row in rows for column, cell in row.items() if cell}
     if rows and not used & set(STREAMS):
         raise bad_input(path, "no column names a recording", "Add a column rgb, depth or events")

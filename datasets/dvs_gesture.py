@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mfhodg.datasets._text import read_fields, read_table, whole_number
+from mfhodg.datasets._text import read_fields, read_table
 from mfhodg.datasets.clips import TRAIN_ONLY, Clip, Dataset, Example
 from mfhodg.datasets.demo._events import Orbit, orbiting_discs, write_dvs128
 from mfhodg.datasets.events._aedat import CHIPS
@@ -128,11 +128,11 @@ def _examples(recording: Path, fold: int) -> Iterator[Example]:
 def _stretches(path: Path) -> list[tuple[int, int, int]]:
     """Start, end and class of each row, in order of time."""
     stretches = set()
-    for line, row in read_table(path, COLUMNS):
-        number, start_us, end_us = (whole_number(row[name], path, line) for name in COLUMNS)
+    for row in read_table(path, COLUMNS).rows:
+        number, start_us, end_us = map(row.whole_number, COLUMNS)
         if not 1 <= number <= len(GESTURES) or not 0 <= start_us < end_us:
-            cause = f"line {line} has class {number} from {start_us} to {end_us}"
-            raise bad_input(path, cause, "Give a class from 1 to 11, and an end after the start")
+            cause = f"has class {number} from {start_us} to {end_us}"
+            raise row.fault(cause, "Give a class from 1 to 11, and an end after the start")
         stretches.add((start_us, end_us, number))
     if not stretches:
         raise bad_input(path, "it labels no gesture", "Copy or download it again")

@@ -1,6 +1,7 @@
 """Generated RGB-D footage: a textured ball moves over a table, in one way for each action."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -65,6 +66,18 @@ def film(
         shadow = (bulge <= 0) & ((u + 0.12) ** 2 + v * v < 1)
         depth[shadow | (rng.random(shape, np.float32) < 0.004)] = 0
         yield rgb, depth.astype(np.uint16)
+
+
+def short_clip(action: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """35 to 49 frames of one action: (T, H, W, 3) RGB and (T, H, W) uint16 millimetres."""
+    rgb, depth = zip(*film([(action, int(rng.integers(35, 50)))], rng), strict=True)
+    return np.stack(rgb), np.stack(depth)
+
+
+def write_image(path: Path, image: np.ndarray) -> None:
+    """Write (H, W) or (H, W, 3) BGR pixels in the format of the suffix, making the folder."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    cv2.imencode(path.suffix, image)[1].tofile(path)
 
 
 def shuffled_script(
