@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from mfhodg._event_type import EVENT_DTYPE
-from mfhodg.datasets.events._aedat import CHIPS, END_OF_HEADER, PACKET_HEADER, POLARITY_PACKET, Size
+from mfhodg.datasets.events._aedat import CHIPS, END_OF_HEADER, PACKET_HEADER, POLARITY_PACKET
+from mfhodg.datasets.events._blocks import Size
 
 EVENTS_PER_SECOND = 20_000
 NOISE_SHARE = 0.02
@@ -38,9 +39,10 @@ def orbiting_discs(
 
 
 def write_davis240(path: Path, events: np.ndarray) -> None:
-    """An AEDAT 2.0 file of a DAVIS240C."""
+    """An AEDAT 2.0 file of a DAVIS240C, which counts from the bottom right."""
     x, y, t, p = (events[name].astype(np.int64) for name in "xytp")
-    address = (CHIPS["DAVIS240"][1] - 1 - y) << 22 | x << 12 | p << 11
+    width, height = CHIPS["DAVIS240"]
+    address = (height - 1 - y) << 22 | (width - 1 - x) << 12 | p << 11
     header = b"#!AER-DAT2.0\r\n# AEChip: eu.seebetter.ini.chips.davis.DAVIS240C\r\n"
     path.write_bytes(header + np.column_stack([address, t]).astype(">u4").tobytes())
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mfhodg._event_type import EVENT_DTYPE
-from mfhodg.descriptors._event_frames import KINDS, MERGES, event_frames
+from mfhodg._event_type import EVENT_DTYPE, MERGES
+from mfhodg.descriptors._event_frames import KINDS, EventFramer, event_frames
 from mfhodg.errors import InputError
 
 
@@ -59,3 +59,47 @@ def test_bad_events_are_refused(kind, merge, second, cause):
 def test_bad_settings_are_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         event_frames(np.empty(0, EVENT_DTYPE), 2, 2, **setting)
+
+
+def test_a_stray_time_is_refused_however_small_the_sensor():
+    events = np.array([(1, 1, 0, 1), (30, 30, 5 * 10**10, 1)], EVENT_DTYPE)
+    with pytest.raises(InputError, match="nearly all of them empty"):
+        event_frames(events, 34, 34, window_ms=30)
+    with pytest.raises(InputError, match="nearly all of them empty"):
+        EventFramer(34, 34).push(events)
+
+
+def test_a_long_recording_is_not_taken_for_a_stray_time():
+    events = np.zeros(1000, EVENT_DTYPE)
+    events["t"] = np.arange(1000) * 10**6
+    assert len(event_frames(events, 2, 2, window_ms=30)) == 33_301
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_frames_are_the_same_however_the_events_arrive(seed):
+    rng = np.random.default_rng(seed)
+    events = np.empty(rng.choice([0, 1, 500, 500]), EVENT_DTYPE)
+    events["x"], events["y"], events["p"] = rng.integers([7, 5, 2], size=(len(events), 3)).T
+    events["t"] = 2**40 + np.cumsum(rng.choice([0, 100, 1100, 1100, 50_000], len(events)))
+    options = {
+        "kind": rng.choice(KINDS),
+        "merge": rng.choice(MERGES),
+        "window_ms": rng.choice([1.1, 100 / 3, 80]),
+    }
+    framer = EventFramer(7, 5, **options)
+    frames = []
+    for part in np.split(events, np.sort(rng.integers(501, size=40))):
+        buffer = part.copy()
+        frames.append(framer.push(buffer))
+        buffer["x"] = 0  # as a camera's driver would reuse it
+    found = np.concatenate([*frames, framer.finish()])
+    np.testing.assert_array_equal(found, event_frames(events, 7, 5, **options))
+
+
+def test_a_frame_comes_with_the_first_event_after_it_and_late_events_are_refused():
+    framer = EventFramer(2, 1)
+    assert len(framer.push(np.array([(0, 0, 5, 1), (0, 0, 80_004, 1)], EVENT_DTYPE))) == 0
+    assert framer.push(np.array([(1, 0, 80_005, 0)], EVENT_DTYPE)).tolist() == [[[255, 128]]]
+    framer.push(np.array([(1, 0, 9, 0)], EVENT_DTYPE))
+    with pytest.raises(InputError, match="unsorted"):
+        framer.finish()

@@ -32,3 +32,14 @@ def test_bad_input_is_refused():
         simulate_events([], fps=25, contrast=0)
     with pytest.raises(InputError, match="frame 1"):
         list(simulate_events([np.zeros((2, 2), np.uint8), np.zeros((2, 3), np.uint8)], fps=25))
+
+
+def test_events_follow_the_frames_own_times():
+    frames = np.full((3, 1, 1), 50, np.uint8)
+    frames[2] = 200
+    _, even = simulate_events(frames, fps=10)
+    _, after_a_gap = simulate_events(frames, fps=10, times_s=[2.0, 2.1, 2.4])
+    np.testing.assert_allclose(after_a_gap["t"], 2.1e6 + 3 * (even["t"] - 1e5), atol=2, rtol=0)
+    for times_s in ([0, 1], [0, 2, 1]):
+        with pytest.raises(InputError, match="frame 2: its time"):
+            list(simulate_events(frames, fps=10, times_s=times_s))

@@ -1,11 +1,12 @@
 import struct
-import sys
+import tracemalloc
 
 import numpy as np
 import pytest
 
 from mfhodg._event_type import EVENT_DTYPE
 from mfhodg.datasets.demo._events import write_davis240, write_dvs128
+from mfhodg.datasets.events._params import EventParams
 from mfhodg.datasets.events._recording import cut, read_events, read_recording
 from mfhodg.errors import InputError
 
@@ -23,17 +24,20 @@ def aedat2(folder, records, header=b""):
 @pytest.mark.parametrize(
     ("name", "count", "size"),
     [
-        ("alex_walking_again.aedat", 19_182, (128, 128)),
-        ("Lapiseira.aedat", 126_164, (128, 128)),
-        ("IMU_translBoxes.aedat", 162_771, (240, 180)),
-        ("outTutorial.aedat", 0, (34, 34)),
-        ("sample.aedat4", 111_954, (320, 240)),
+        ("events/alex_walking_again.aedat", 19_182, (128, 128)),
+        ("events/Lapiseira.aedat", 126_164, (128, 128)),
+        ("events/IMU_translBoxes.aedat", 162_771, (240, 180)),
+        ("events/outTutorial.aedat", 0, (34, 34)),
+        ("events/sample.aedat4", 111_954, (320, 240)),
+        ("sensors/davis.aedat4", 117_667, (346, 260)),
+        ("sensors/prophesee_evt2.raw", 521_252, (640, 480)),
+        ("sensors/prophesee_ncars.dat", 2_009, (128, 128)),
     ],
 )
 def test_real_recordings(shared, name, count, size):
     if name.endswith("4"):
-        pytest.importorskip("eventcv")
-    found = read_recording(shared / "events" / name)
+        pytest.importorskip("lz4")
+    found = read_recording(shared / name)
     assert (len(found.events), (found.width, found.height)) == (count, size)
     assert found.events.dtype == EVENT_DTYPE
     assert (np.diff(found.events["t"]) >= 0).all()
@@ -54,7 +58,7 @@ def test_dvs128_addresses(tmp_path):
 @pytest.mark.parametrize("x", [0, 160, 200])
 def test_davis_records_that_begin_like_a_header_line(tmp_path, x):
     records = [(140 << 22 | x << 12 | 1 << 11, 10), (1 << 31, 11), (1 << 10, 12)]
-    assert read_events(aedat2(tmp_path, records, DAVIS)).tolist() == [(x, 39, 10, 1)]
+    assert read_events(aedat2(tmp_path, records, DAVIS)).tolist() == [(239 - x, 39, 10, 1)]
 
 
 @pytest.mark.parametrize(
@@ -162,6 +166,7 @@ def test_csv_without_polarity_or_rows(tmp_path):
         ("x,y,t,p\n1,2,3,7\n", "polarity"),
         ("x,y,t\n-1,2,3\n", "outside"),
         ("x,y,t\n70000,2,3\n", "outside"),
+        ("x,y,t\n1,1,0\n8191,8191,9\n", "outside"),
         ("x,y,t\n1.5,2,3\n", "whole pixels"),
         ("", "empty"),
     ],
@@ -185,25 +190,128 @@ def test_cut_is_half_open():
     assert cut(EVENTS, 1001, None).tolist() == ROWS[1:]
 
 
-def test_missing_eventcv_names_the_extra(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "eventcv", None)
-    (tmp_path / "a.aedat4").write_bytes(b"#!AER-DAT4.0\r\n")
-    with pytest.raises(InputError, match=r"mfhodg\[events\]"):
-        read_events(tmp_path / "a.aedat4")
+def steady_events(count=1000, size=(100, 120)):
+    events = np.zeros(count, EVENT_DTYPE)
+    events["x"] = np.arange(count) % size[0]
+    events["y"] = np.arange(count) % size[1]
+    events["t"] = 10**9 + 500 * np.arange(count)
+    return events
 
 
-@pytest.mark.parametrize("suffix", [".aedat4", ".raw", ".dat"])
-def test_vendor_files_whole_and_truncated(tmp_path, suffix):
-    eventcv, path = pytest.importorskip("eventcv"), tmp_path / f"a{suffix}"
-    eventcv.save(eventcv.from_numpy(np.array(ROWS), time_unit="us"), str(path))
-    assert read_events(path).tolist() == ROWS
-    path.write_bytes(path.read_bytes()[:-3])
-    with pytest.raises(InputError):
-        read_events(path)
+def test_a_davis_counts_from_the_bottom_right_whether_or_not_it_is_named(tmp_path):
+    records = [(159 << 22 | 229 << 12 | 1 << 11, 5), (200 << 22 | 300 << 12, 6)]
+    assert read_events(aedat2(tmp_path, records[:1], DAVIS)).tolist() == [(10, 20, 5, 1)]
+    guessed = read_recording(aedat2(tmp_path, records))
+    assert (guessed.width, guessed.height, guessed.stated) == (346, 260, False)
+    assert guessed.events.tolist() == [(116, 100, 5, 1), (45, 59, 6, 0)]
+    assert read_events(aedat2(tmp_path, records[:1]), sensor=(346, 260))[0] == guessed.events[0]
 
 
-def test_half_of_a_real_aedat4_file_is_refused(shared, tmp_path):
-    pytest.importorskip("eventcv")
-    (tmp_path / "a.aedat4").write_bytes((shared / "events/sample.aedat4").read_bytes()[:400_000])
-    with pytest.raises(InputError, match="truncated"):
-        read_events(tmp_path / "a.aedat4")
+def test_the_size_is_the_files_or_else_the_callers(tmp_path):
+    write_davis240(tmp_path / "a.aedat", EVENTS)
+    for source, sensor, expected in [
+        (EVENTS, None, (34, 34, False)),
+        (EVENTS, (304, 240), (304, 240, True)),
+        (tmp_path / "a.aedat", (304, 240), (240, 180, True)),
+    ]:
+        found = read_recording(source, sensor=sensor)
+        assert (found.width, found.height, found.stated) == expected
+    with pytest.raises(InputError, match="outside the 20x20.*events.sensor_px"):
+        read_recording(EVENTS, sensor=(20, 20))
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"sensor_px": (346,)},
+        {"sensor_px": (0, 260)},
+        {"sensor_px": (10**5, 260)},
+        {"window_ms": 0},
+        {"video_window_ms": float("nan")},
+        {"merge": "sum"},
+        {"contrast": 0},
+    ],
+)
+def test_bad_settings_are_named(setting):
+    with pytest.raises(InputError, match=f"events.{next(iter(setting))}"):
+        EventParams(**setting)
+
+
+@pytest.mark.parametrize("sensor", [None, (128, 128)])
+@pytest.mark.parametrize(
+    ("field", "value"), [("x", 8191), ("y", 3000), ("t", 0), ("t", 5 * 10**10)]
+)
+def test_a_stray_event_is_left_out_and_counted(field, value, sensor, caplog):
+    events = steady_events()
+    events[field][400] = value
+    found = read_recording(events, sensor=sensor)
+    np.testing.assert_array_equal(found.events, np.delete(events, 400))
+    assert (found.width, found.height, found.dropped) == (128, 128, 1)
+    assert "left out 1 of its 1000 events" in caplog.text
+
+
+def test_a_pause_or_a_large_sensor_loses_nothing():
+    events = steady_events(size=(1920, 1080), count=4000)
+    events["t"][3900:] += 10**9
+    found = read_recording(events)
+    assert (found.width, found.height, found.dropped) == (1920, 1080, 0)
+
+
+@pytest.mark.parametrize("stray_us", [0, 2**32 - 10**6])
+def test_a_stray_time_is_not_taken_for_a_wrap(tmp_path, stray_us):
+    events = steady_events()
+    events["t"][400] = stray_us
+    write_davis240(tmp_path / "a.aedat", events)
+    np.testing.assert_array_equal(read_events(tmp_path / "a.aedat"), np.delete(events, 400))
+
+
+@pytest.mark.parametrize("reach_us", [2000, 10**8])
+def test_sorting_is_stable_across_blocks(reach_us):
+    events = steady_events(150_000)
+    events["t"] += 500 * np.random.default_rng(0).integers(reach_us // 500, size=len(events))
+    expected = events[np.argsort(events["t"], kind="stable")]
+    np.testing.assert_array_equal(read_recording(events).events, expected)
+
+
+@pytest.mark.parametrize(
+    "change", [(b"), }", b"), ("), (b"(3,), }" + b" " * 12, b"(%d,), }" % 9**13)]
+)
+def test_a_damaged_numpy_header_is_one_error(tmp_path, change):
+    np.save(tmp_path / "a.npy", EVENTS)
+    (tmp_path / "a.npy").write_bytes((tmp_path / "a.npy").read_bytes().replace(*change))
+    with pytest.raises(InputError, match="damaged"):
+        read_events(tmp_path / "a.npy")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_csv_in_each_encoding_and_joined_from_parts(tmp_path, encoding, caplog):
+    header = f"x,y,Time (\u00b5s),p,{encoding}\r\n"
+    text = "".join(f"{header}{x},{y},{t},{p},\u00e9\r\n" for x, y, t, p in ROWS)
+    (tmp_path / "a.csv").write_bytes(text.encode(encoding))
+    assert read_events(tmp_path / "a.csv").tolist() == ROWS
+    assert f"not used: {encoding.replace('-', '_')}" in caplog.text
+
+
+def test_a_fault_far_down_a_csv_is_found_by_its_line(tmp_path):
+    (tmp_path / "a.csv").write_text("Run 1\nx,y,t\n" + "10,20,3000000\n" * 100_000 + "1,two,3\n")
+    with pytest.raises(InputError, match="line 100003 has 'two' for y"):
+        read_events(tmp_path / "a.csv")
+
+
+def write_csv(path, events):
+    path.write_text("x,y,t,p\n" + "".join(f"{x},{y},{t},{p}\n" for x, y, t, p in events.tolist()))
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [("a.csv", write_csv), ("a.aedat", write_davis240), ("b.aedat", write_dvs128)],
+)
+def test_memory_grows_by_little_more_than_the_events_kept(tmp_path, name, write):
+    peaks = []
+    for count in (1000, 300_000, 600_000):  # The first loads the libraries.
+        write(tmp_path / name, steady_events(count))
+        tracemalloc.start()
+        assert len(read_events(tmp_path / name)) == count
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert (peaks[2] - peaks[1]) / 300_000 < 20
