@@ -128,7 +128,9 @@ def _loader(lanes: _Lanes) -> Any:
     return _intrinsic(typed)
 
 
-load, load_tile = _loader(_Lanes(WIDTH)), _loader(_Lanes(TILE))
+load = _loader(_Lanes(WIDTH))
+load_tile = _loader(_Lanes(TILE))
+load_eight = _loader(_Lanes(8))
 
 
 @_intrinsic
