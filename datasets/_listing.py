@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 SYSTEM_FILE = re.compile(r"\..*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
-NAMED_AT_MOST = 8
+NAMED_AT_MOST = 20
 
 
 def entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -39,8 +39,9 @@ def find(root: Path, name: re.Pattern[str]) -> list[Path]:
     return sorted(walk(root, lambda entry: name.fullmatch(entry.name)), key=str)
 
 
-def unused(what: str, names: Sequence[object]) -> tuple[str, ...]:
+def unused_note(what: str, names: Sequence[object]) -> tuple[str, ...]:
     """A note that names what was not used, or none if `names` is empty."""
+    names = list(dict.fromkeys(names))
     if not names:
         return ()
     shown = ", ".join(map(str, names[:NAMED_AT_MOST]))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mfhodg.datasets._folds import folded
-from mfhodg.datasets._listing import find, unused
+from mfhodg.datasets._listing import find, unused_note
 from mfhodg.datasets._text import read_lines
 from mfhodg.datasets.clips import Clip, Dataset, Example
 from mfhodg.errors import bad_input
@@ -65,11 +65,12 @@ def listed_dataset(name: str, root: Path, entries: list[Entry], protocol: Protoc
         return Dataset(name, "", [])
     splits = {"all": SPLITS, "development": SPLITS[:1]}.get(protocol.split, (protocol.split,))
     _check_whole(root, entries, splits)
+    unlisted = sorted(videos.keys() - {entry.video for entry in entries})
     dataset = Dataset(
         name,
         "three official splits" if protocol.split == "all" else f"official split {splits[0]}",
         _examples(root, entries, splits, videos),
-        notes=unused("unlisted videos", sorted(videos.keys() - {e.video for e in entries})),
+        notes=unused_note("unlisted videos", unlisted),
         splits=tuple(f"split{split}" for split in splits),
         label_files=tuple(dict.fromkeys(entry.listing for entry in entries)),
     )

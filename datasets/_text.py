@@ -43,15 +43,20 @@ class Table:
     separator: str = ","
 
 
+def decoded(raw: bytes) -> str | None:
+    """The bytes as text, or None if they are in none of the `ENCODINGS`."""
+    fits = from_bytes(raw, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    return str(min(fits, key=lambda fit: ENCODINGS.index(fit.encoding))) if fits else None
+
+
 def read_text(path: Path) -> str:
     """The file's text, with plain line ends."""
     try:
         raw = path.read_bytes()
     except OSError as error:
         raise bad_input(path, f"cannot be read ({error.strerror})", "Check the path") from error
-    fits = from_bytes(raw, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    text = str(min(fits, key=lambda fit: ENCODINGS.index(fit.encoding), default="\0"))
-    if "\0" in text:
+    text = decoded(raw)
+    if text is None or "\0" in text:
         raise bad_input(path, "it is not a text file", "Save it as UTF-8 text or CSV")
     return re.sub("\r\n?", "\n", text)
 

@@ -1,122 +1,75 @@
-"""Users' own recordings: a folder of class folders, or a manifest."""
+"""Users' own recordings: class folders, a manifest, or the labels of an annotation tool."""
 
-import unicodedata
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from natsort import natsorted
 
 from mfhodg.datasets._folds import folded
-from mfhodg.datasets._text import read_table, whole_number
-from mfhodg.datasets.clips import TRAIN_ONLY, Clip, Dataset, Example
-from mfhodg.datasets.demo._footage import film
-from mfhodg.datasets.frames._sources import stream_of
+from mfhodg.datasets._listing import unused_note
+from mfhodg.datasets.clips import Dataset
+from mfhodg.datasets.demo._footage import short_clip
 from mfhodg.datasets.frames._writing import write_video
-from mfhodg.errors import Faults, bad_input
+from mfhodg.datasets.labels._class_folders import read_class_folders, readable
+from mfhodg.datasets.labels._files import exports_in, manifests_in, read_files
+from mfhodg.datasets.labels._params import Protocol
+from mfhodg.datasets.labels._tables import Unused
+from mfhodg.errors import bad_input
 
 SOURCE = "your own camera"
 LAYOUT = (
-    "a folder with a folder of clips for each class, or a CSV with the columns label and "
-    "rgb, depth or events"
+    "a folder with a folder of clips for each class, a table with the columns label and "
+    "rgb, depth or events, or the labels from ELAN, BORIS or Label Studio"
 )
-STREAMS = ("rgb", "depth", "events")
-BOUNDS = ("start_frame", "end_frame", "start_us", "end_us")
-SPLITS = {"train": TRAIN_ONLY, "test": 0}
-# Columns that would change the result if they were passed over in silence.
-MISTAKEN = {
-    **dict.fromkeys(("subject", "person", "groups"), "group"),
-    **{
-        "start": "start_frame",
-        "end": "end_frame",
-        "startframe": "start_frame",
-        "endframe": "end_frame",
-    },
-}
-
-
-@dataclass(frozen=True)
-class Protocol:
-    """Without a `split` column: this many folds, by `group` if there is one, else stratified."""
-
-    folds: int = 5
-
-    def __post_init__(self) -> None:
-        if self.folds < 2:
-            raise bad_input(
-                "protocol.folds", f"{self.folds} leaves nothing to test", "Give 2 or more"
-            )
 
 
 def load(root: Path, protocol: Protocol) -> Dataset:
-    examples, split = (_from_folders(root), False) if root.is_dir() else _from_manifest(root)
-    name = root.resolve().name if root.is_dir() else f"{root.resolve().parent.name}/{root.name}"
-    if split or not examples:
-        return Dataset(name, "given split", examples, official=False)
-    return folded(Dataset(name, "", examples, official=False), protocol.folds)
+    """The labelled clips, in their given splits or folds, or else in folds made here.
+
+    Args:
+        root: A folder of class folders, a file of labels, or a folder of such files.
+        protocol: How many folds to make, and how to read the annotation tools' files.
+    """
+    unused: Unused = defaultdict(list)
+    if root.is_dir():
+        dataset = _from_folder(root, protocol, unused)
+    else:
+        name = readable(f"{root.resolve().parent.name}/{root.name}")
+        dataset = read_files(root, [root], name, protocol, unused)
+    notes = [note for kind, names in unused.items() for note in unused_note(kind, names)]
+    dataset = replace(dataset, notes=(*dataset.notes, *notes))
+    if dataset.protocol or not dataset.examples:
+        return dataset
+    if not protocol.fold_count and not dataset.examples[0].group:
+        cause = "its clips have no groups to leave out"
+        raise bad_input(root, cause, "Give a manifest with a column group, or a number of folds")
+    return folded(dataset, protocol.fold_count)
 
 
-def _from_folders(root: Path) -> list[Example]:
-    examples = []
-    for path in natsorted(root.glob("*/*")):
-        name = path.relative_to(root)
-        if not any(part.startswith((".", "__MACOSX")) for part in name.parts) and (
-            stream := stream_of(path)
-        ):
-            examples.append(Example(name.as_posix(), Clip(**{stream: path}), path.parent.name))  # type: ignore[arg-type]
-    return examples
-
-
-def _from_manifest(path: Path) -> tuple[list[Example], bool]:
-    """The examples, and whether the manifest splits them itself."""
-    rows = [(int(r.place[5:]), r.cells) for r in read_table(path, ["label"]).rows]
-    used = {column for _, row in rows for column, cell in row.items() if cell}
-    if rows and not used & set(STREAMS):
-        raise bad_input(path, "no column names a recording", "Add a column rgb, depth or events")
-    for column in sorted(used & set(MISTAKEN)):
-        if MISTAKEN[column] not in used:
-            raise bad_input(
-                path, f"its column {column} is not read", f"Rename it {MISTAKEN[column]}"
-            )
-    examples, spellings = [], {}  # type: list[Example], dict[tuple[str, str], str]
-    with Faults() as faults:
-        for line, row in rows:
-            with faults.catch():
-                for column in {"label"} | used & {"group", "split"}:
-                    if not row[column]:
-                        raise bad_input(path, f"line {line} has no {column}", "Fill it in")
-                    # "Walk" and "walk" are one class, under its first spelling.
-                    key = unicodedata.normalize("NFC", " ".join(row[column].casefold().split()))
-                    row[column] = spellings.setdefault((column, key), row[column])
-                examples.append(_example(path, line, row))
-    return examples, "split" in used
-
-
-def _example(path: Path, line: int, row: dict[str, str]) -> Example:
-    files = {stream: _located(path.parent, row[stream]) for stream in STREAMS if row.get(stream)}
-    bounds = {key: whole_number(row[key], path, line) for key in BOUNDS if row.get(key)}
-    if (split := (row.get("split") or "train").lower()) not in SPLITS:
-        raise bad_input(path, f"line {line} has the split {row['split']!r}", "Write train or test")
-    try:
-        clip = Clip(**files, **bounds)  # type: ignore[arg-type]
-    except ValueError as error:
-        raise bad_input(path, f"line {line}", str(error).rstrip(".")) from error
-    name = row[next(iter(files))] + (f":{'-'.join(map(str, bounds.values()))}" if bounds else "")
-    return Example(name, clip, row["label"], row.get("group", ""), SPLITS[split])
-
-
-def _located(folder: Path, cell: str) -> Path:
-    """A backslash is Windows' separator, unless a file really has it in its name."""
-    return folder / cell if (folder / cell).exists() else folder / cell.replace("\\", "/")
+def _from_folder(root: Path, protocol: Protocol, unused: Unused) -> Dataset:
+    """An annotation tool's files come first, then class folders, then manifests."""
+    name = readable(root.resolve().name)
+    if exports := exports_in(root):
+        return read_files(root, exports, name, protocol, unused)
+    dataset = read_class_folders(root, name, unused)
+    if len({example.label for example in dataset.examples}) > 1:
+        return dataset
+    if manifests := manifests_in(root):
+        unused.clear()
+        return read_files(root, manifests, name, protocol, unused)
+    return dataset
 
 
 def write_demo(root: Path, seed: int) -> None:
-    rng, lines = np.random.default_rng(seed), ["rgb,depth,label,group\n"]
+    """Write six people's generated RGB-D clips into `root`, with the manifest `clips.csv`."""
+    rng = np.random.default_rng(seed)
+    lines = ["rgb,depth,label,group\n"]
     for (action, label), person in product(enumerate(("wipe", "chop", "stir")), range(1, 7)):
         (root / label).mkdir(parents=True, exist_ok=True)
-        rgb, depth = zip(*film([(action, int(rng.integers(35, 50)))], rng), strict=True)
+        rgb, depth = short_clip(action, rng)
         write_video(root / label / f"{person}.avi", rgb)
-        np.save(root / label / f"{person}.npy", np.stack(depth))
+        np.save(root / label / f"{person}.npy", depth)
         lines.append(f"{label}/{person}.avi,{label}/{person}.npy,{label},p{person}\n")
     (root / "clips.csv").write_text("".join(lines))

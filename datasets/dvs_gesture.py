@@ -1,11 +1,13 @@
 """DVS128 Gesture (Amir et al., CVPR 2017), with its official split by user."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from mfhodg.datasets._listing import find
 from mfhodg.datasets._text import read_fields, read_table
 from mfhodg.datasets.clips import TRAIN_ONLY, Clip, Dataset, Example
 from mfhodg.datasets.demo._events import Orbit, orbiting_discs, write_dvs128
@@ -53,7 +55,11 @@ DEMO_ORBITS: dict[int, list[Orbit]] = {
 
 @dataclass(frozen=True)
 class Protocol:
-    """Ten classes leave out "other_gestures", as the event paper does; eleven keep it."""
+    """The classes to keep.
+
+    Args:
+        classes: 10 leave out "other_gestures", as the event paper does; 11 keep it.
+    """
 
     classes: int = 10
 
@@ -63,22 +69,33 @@ class Protocol:
 
 
 def load(root: Path, protocol: Protocol) -> Dataset:
-    """An example for each labelled stretch. The recordings themselves are not read."""
+    """An example for each labelled stretch, on the official split.
+
+    Args:
+        root: The dataset's folder, or one that holds it at any depth.
+        protocol: The classes to keep.
+    """
     names = GESTURES[: protocol.classes]
     folder = _find_folder(root)
-    examples = [
-        example
-        for listing, fold in TRIAL_LISTS.items()
-        for recording in _recordings(folder / listing)
-        for example in _examples(recording, fold)
-        if example.label in names
-    ]
-    train, test = ({e.group for e in examples if e.fold == fold} for fold in TRIAL_LISTS.values())
-    if both := train & test:
+    examples = []
+    label_files = []
+    for listing, fold in TRIAL_LISTS.items():
+        label_files.append(folder / listing)
+        for recording in _recordings(folder / listing):
+            label_files.append(_labels_path(recording))
+            examples += [e for e in _examples(recording, fold) if e.label in names]
+    _check_users(folder, examples)
+    mirrored = {name: names[MIRRORED_CLASSES.get(n, n) - 1] for n, name in enumerate(names, 1)}
+    split = f"official split, {len(names)} classes"
+    return Dataset("dvs_gesture", split, examples, mirrored, label_files=tuple(label_files))
+
+
+def _check_users(folder: Path, examples: list[Example]) -> None:
+    trained = {example.group for example in examples if example.fold == TRAIN_ONLY}
+    tested = {example.group for example in examples if example.fold != TRAIN_ONLY}
+    if both := trained & tested:
         cause = f"{min(both)} is listed for both training and testing"
         raise bad_input(folder, cause, "Keep each user in one of the two lists")
-    mirrored = {name: names[MIRRORED_CLASSES.get(n, n) - 1] for n, name in enumerate(names, 1)}
-    return Dataset("dvs_gesture", f"official split, {len(names)} classes", examples, mirrored)
 
 
 def write_demo(root: Path, seed: int) -> None:
@@ -97,10 +114,10 @@ def write_demo(root: Path, seed: int) -> None:
 def _find_folder(root: Path) -> Path:
     """`root`, or the folder in it that the archive unpacks to."""
     listing = next(iter(TRIAL_LISTS))
-    found = [*root.glob(listing), *sorted(root.glob(f"*/{listing}"))]
+    found = find(root, re.compile(re.escape(listing)))
     if not found:
         raise bad_input(root, f"it holds no {listing}", f"Expected {LAYOUT}, from {SOURCE}")
-    return found[0].parent
+    return min(found, key=lambda path: len(path.parts)).parent
 
 
 def _recordings(listing: Path) -> list[Path]:
@@ -140,10 +157,12 @@ def _stretches(path: Path) -> list[tuple[int, int, int]]:
 
 
 def _write_demo_recording(path: Path, rng: np.random.Generator) -> None:
-    rows, parts = ["class,startTime_usec,endTime_usec"], []
+    rows = ["class,startTime_usec,endTime_usec"]
+    parts = []
     end_us = int(rng.integers(10**8))
     for number in sorted([*DEMO_ORBITS, 8]):  # Real recordings have two arm rolls too.
-        start_us, end_us = end_us + DEMO_GESTURE_US, end_us + 2 * DEMO_GESTURE_US
+        start_us = end_us + DEMO_GESTURE_US
+        end_us = start_us + DEMO_GESTURE_US
         parts.append(orbiting_discs(DEMO_ORBITS[number], CHIPS["DVS128"], start_us, end_us, rng))
         rows.append(f"{number},{start_us},{end_us}")
     write_dvs128(path, np.concatenate(parts))

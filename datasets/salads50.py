@@ -1,16 +1,16 @@
 """50 Salads (Stein and McKenna, UbiComp 2013)."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from mfhodg.datasets._text import read_fields, whole_number
 from mfhodg.datasets.clips import Clip, Dataset, Example, NamedFrames
-from mfhodg.datasets.demo._footage import film, shuffled_script
+from mfhodg.datasets.demo._footage import film, shuffled_script, write_image
 from mfhodg.datasets.frames._images import image_names
 from mfhodg.datasets.frames._writing import write_video
 from mfhodg.errors import Faults, bad_input
@@ -39,48 +39,58 @@ TEST_SUBJECTS = {
 }
 UNRECORDED_SUBJECTS = ("08", "12")
 MAX_ABSENT_SHARE = 0.02  # of the named depth frames; more is a damaged copy, not dropped frames
+PHASE = re.compile(r"(?P<action>(?P<verb>[a-z]+)_\w+)_(?P<phase>prep|core|post)")
 Segment = tuple[int, int, str]
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """`labels` are the paper's core phases by verb, or the 17 actions with all their phases."""
+    """The folds and the labels.
+
+    Args:
+        folds: MS-TCN's five, or those of Lea et al.
+        labels: The paper's core phases by verb, or the 17 actions with all their phases.
+    """
 
     folds: Literal["mstcn", "lea"] = "mstcn"
     labels: Literal["verbs", "actions"] = "verbs"
 
 
 def load(root: Path, protocol: Protocol) -> Dataset:
-    fold_of = {s: k for k, names in enumerate(TEST_SUBJECTS[protocol.folds]) for s in names.split()}
+    """An example for each labelled stretch.
+
+    Args:
+        root: The folder that holds rgb, depth and ann-ts.
+        protocol: The folds and the labels.
+    """
+    found = (root / "ann-ts" / "activityAnnotations").glob("[0-9][0-9]-[0-9]-*.txt")
+    paths = sorted(path for path in found if path.name[:2] not in UNRECORDED_SUBJECTS)
     examples: list[Example] = []
     notes: list[str] = []
     with Faults() as faults:
-        for path in sorted(
-            (root / "ann-ts" / "activityAnnotations").glob("[0-9][0-9]-[0-9]-*.txt")
-        ):
-            take, subject = path.name[:4], path.name[:2]
-            if subject in UNRECORDED_SUBJECTS:
-                continue
+        for path in paths:
             with faults.catch():
-                if subject not in fold_of:
-                    raise bad_input(path, f"50 Salads has no subject {subject}", "Remove the file")
-                times, names = _timestamps(
-                    root / "ann-ts" / "timestamps" / f"timestamps-{take}.txt"
-                )
-                rgb, depth = root / "rgb" / f"rgb-{take}.avi", _depth(root, take, names, notes)
-                examples += [
-                    Example(
-                        f"{take}:{a}-{b}",
-                        Clip(rgb, depth, None, a, b),
-                        label,
-                        subject,
-                        fold_of[subject],
-                    )
-                    for a, b, label in _segments(path, times, protocol.labels)
-                ]
-    return Dataset(
-        "salads50", f"{protocol.labels}, {protocol.folds} folds", examples, notes=tuple(notes)
-    )
+                examples += _examples(root, path, protocol, notes)
+    label_files = (*paths, *(_timestamps_path(root, path.name[:4]) for path in paths))
+    name = f"{protocol.labels}, {protocol.folds} folds"
+    return Dataset("salads50", name, examples, notes=tuple(notes), label_files=label_files)
+
+
+def _examples(root: Path, path: Path, protocol: Protocol, notes: list[str]) -> Iterator[Example]:
+    take = path.name[:4]
+    subject = path.name[:2]
+    folds = [k for k, names in enumerate(TEST_SUBJECTS[protocol.folds]) if subject in names.split()]
+    if not folds:
+        raise bad_input(path, f"50 Salads has no subject {subject}", "Remove the file")
+    times, names = _timestamps(_timestamps_path(root, take))
+    depth = _depth(root, take, names, notes)
+    for start, end, label in _segments(path, times, protocol.labels):
+        clip = Clip(root / "rgb" / f"rgb-{take}.avi", depth, start_frame=start, end_frame=end)
+        yield Example(f"{take}:{start}-{end}", clip, label, subject, folds[0])
+
+
+def _timestamps_path(root: Path, take: str) -> Path:
+    return root / "ann-ts" / "timestamps" / f"timestamps-{take}.txt"
 
 
 def _timestamps(path: Path) -> tuple[np.ndarray, list[str | None]]:
@@ -106,25 +116,31 @@ def _depth(root: Path, take: str, names: list[str | None], notes: list[str]) -> 
 
 
 def _segments(path: Path, times: np.ndarray, labels: str) -> list[Segment]:
-    """Start frame, end frame and label. Frames are looked up, as the recordings have gaps."""
+    """Start frame, end frame and label."""
     phases = set()
+    for first, last, name in _phases(path, times):
+        if labels == "actions":
+            phases.add((first, last, name["action"]))
+        elif name["phase"] == "core":
+            phases.add((first, max(last, first + 1), name["verb"]))
+    if not phases:
+        raise bad_input(path, "it labels no action", "Copy it again")
+    return sorted(phases) if labels == "verbs" else _joined(sorted(phases))
+
+
+def _phases(path: Path, times: np.ndarray) -> Iterator[tuple[int, int, re.Match[str]]]:
+    """Each phase's frames and name. Frames are looked up, as the recordings have gaps."""
     for line, fields in read_fields(path):
         if len(fields) != 3:
             raise bad_input(path, f"line {line} is not 'start end label'", "Correct that line")
         start, end = (whole_number(field, path, line) for field in fields[:2])
         first, last = np.searchsorted(times, [start, end]).tolist()
-        if match := re.fullmatch(r"(([a-z]+)_\w+)_(prep|core|post)", fields[2].lower()):
-            if end < start or (first == len(times) and match[3] == "core"):
-                raise bad_input(
-                    path, f"line {line} lies outside the recording", "Correct its times"
-                )
-            if labels == "actions" or match[3] == "core":
-                phases.add(
-                    (first, max(last, first + (labels == "verbs")), match[1 + (labels == "verbs")])
-                )
-    if not phases:
-        raise bad_input(path, "it labels no action", "Copy it again")
-    return sorted(phases) if labels == "verbs" else _joined(sorted(phases))
+        name = PHASE.fullmatch(fields[2].lower())
+        if not name:
+            continue
+        if end < start or (first == len(times) and name["phase"] == "core"):
+            raise bad_input(path, f"line {line} lies outside the recording", "Correct its times")
+        yield first, last, name
 
 
 def _joined(phases: list[Segment]) -> list[Segment]:
@@ -146,6 +162,9 @@ DEMO_ACTIONS = (
 
 
 def write_demo(root: Path, seed: int) -> None:
+    """Write ten generated takes into `root`, in the real layout."""
+    for folder in ("rgb", "ann-ts/timestamps", "ann-ts/activityAnnotations"):
+        (root / folder).mkdir(parents=True, exist_ok=True)
     for subject in (s for names in TEST_SUBJECTS["mstcn"] for s in names.split()[1:3]):
         _write_take(root, f"{subject}-1", np.random.default_rng([seed, int(subject)]))
 
@@ -153,25 +172,24 @@ def write_demo(root: Path, seed: int) -> None:
 def _write_take(root: Path, take: str, rng: np.random.Generator) -> None:
     script, segments = shuffled_script(len(DEMO_ACTIONS), 2, rng)
     rgb, depth = zip(*film(script, rng), strict=True)
-    for folder in ("rgb", f"depth/depth-{take}", "ann-ts/timestamps", "ann-ts/activityAnnotations"):
-        (root / folder).mkdir(parents=True, exist_ok=True)
     write_video(root / "rgb" / f"rgb-{take}.avi", rgb)
     times = 30_000_000 + np.cumsum(33_338 * np.where(rng.random(len(rgb)) < 0.02, 9, 1))
-    lines, name = [], ""
+    lines = []
+    name = ""
     for time, image, luck in zip(times, depth, rng.random(len(rgb)), strict=True):
         if luck > 0.03:  # else the line repeats the name before, or has none
             name = f"{time + 54:016d}-d.pgm"
-            cv2.imencode(".pgm", image)[1].tofile(root / "depth" / f"depth-{take}" / name)
+            write_image(root / "depth" / f"depth-{take}" / name, image)
         lines.append(f"{time} {name if luck > 0.01 else ''}\n")
-    (root / "ann-ts" / "timestamps" / f"timestamps-{take}.txt").write_text("".join(lines))
-    lines = [f"{times[0]} {times[-1]} cut_and_mix_ingredients\n"] + [
-        f"{times[a]} {times[b]} {DEMO_ACTIONS[action]}_{phase}\n"
-        for action, start, end in segments
-        for a, b, phase in [
-            (start - 3, start, "prep"),
-            (start, end, "core"),
-            (end, end + 3, "post"),
-        ]
-    ]
+    _timestamps_path(root, take).write_text("".join(lines))
     path = root / "ann-ts" / "activityAnnotations" / f"{take}-activityAnnotation.txt"
-    path.write_text("".join(rng.permutation(lines)), newline="\r\n")
+    path.write_text("".join(rng.permutation(_demo_lines(segments, times))), newline="\r\n")
+
+
+def _demo_lines(segments: list[tuple[int, int, int]], times: np.ndarray) -> list[str]:
+    lines = [f"{times[0]} {times[-1]} cut_and_mix_ingredients\n"]
+    for action, start, end in segments:
+        phases = {"prep": (start - 3, start), "core": (start, end), "post": (end, end + 3)}
+        for phase, (first, last) in phases.items():
+            lines.append(f"{times[first]} {times[last]} {DEMO_ACTIONS[action]}_{phase}\n")
+    return lines

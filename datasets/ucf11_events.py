@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mfhodg.datasets._listing import find
 from mfhodg.datasets.clips import Clip, Dataset, Example
 from mfhodg.datasets.demo._events import Orbit, orbiting_discs, write_davis240
 from mfhodg.datasets.events._aedat import CHIPS
@@ -32,12 +33,16 @@ DEMO_GROUPS = (1, 2, 6, 11, 16, 21)
 DEMO_CLIP_US = 400_000
 
 _LABELS = {action.lower(): action for action in ACTIONS}
-_FILE_NAME = re.compile(rf"v_({'|'.join(_LABELS)})_g(\d+)_c(\d+)\.aedat")
+_FILE_NAME = re.compile(rf"v_({'|'.join(_LABELS)})_g\d+_c\d+\.aedat", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """25 folds leave one group out; 5 folds leave out groups 1-5, then 6-10 and so on."""
+    """The folds.
+
+    Args:
+        folds: 25 leave one group out; 5 leave out groups 1-5, then 6-10 and so on.
+    """
 
     folds: int = 25
 
@@ -47,7 +52,12 @@ class Protocol:
 
 
 def load(root: Path, protocol: Protocol) -> Dataset:
-    """An example for each file, which is not read. Folds that hold no file are left out."""
+    """An example for each file. Folds that hold no file are left out.
+
+    Args:
+        root: A folder that holds the recordings, at any depth.
+        protocol: The folds.
+    """
     files = _find_files(root)
     block = {group: (group - 1) * protocol.folds // GROUPS for _, group, _ in files}
     blocks = sorted(set(block.values()))
@@ -78,15 +88,14 @@ def write_demo(root: Path, seed: int) -> None:
 def _find_files(root: Path) -> dict[tuple[str, int, int], Path]:
     """The file of each label, group and clip number."""
     files: dict[tuple[str, int, int], Path] = {}
-    # Unlike rglob, these patterns follow class folders that are links.
-    for path in (path for pattern in ("*", "*/*", "*/*/*") for path in root.glob(pattern)):
-        if named := _FILE_NAME.fullmatch(path.name.lower()):
-            key = _LABELS[named[1]], int(named[2]), int(named[3])
-            if key in files:
-                raise bad_input(path, f"it is the same clip as {files[key]}", "Remove one")
-            if not 1 <= key[1] <= GROUPS:
-                raise bad_input(path, f"its group is not 1 to {GROUPS}", "Rename or remove it")
-            files[key] = path
+    for path in find(root, _FILE_NAME):
+        _, label, group, number = path.stem.lower().split("_")
+        key = _LABELS[label], int(group[1:]), int(number[1:])
+        if key in files:
+            raise bad_input(path, f"it is the same clip as {files[key]}", "Remove one")
+        if not 1 <= key[1] <= GROUPS:
+            raise bad_input(path, f"its group is not 1 to {GROUPS}", "Rename or remove it")
+        files[key] = path
     return files
 
 

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 DEMO_SHAPE = (96, 128)
-TABLE_MM, BALL_MM = 1400, 1100
+TABLE_MM = 1400
+BALL_MM = 1100
 # Per action: reach in x, y and z, then the cycles of y and the phase of y against x.
 MOVES = np.array(
     [
@@ -33,7 +34,8 @@ def _places(script: Script, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """The ball's offset from the middle in x, y and z, each within about -1 to 1."""
     place = np.zeros(3)
     for action, frames in script:
-        period, reach = rng.uniform(14, 24), rng.uniform(0.7, 1.0)
+        period = rng.uniform(14, 24)
+        reach = rng.uniform(0.7, 1.0)
         for frame in range(frames):
             if action is not None:
                 *extent, cycles, phase = MOVES[action]
@@ -48,13 +50,16 @@ def film(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """(H, W, 3) RGB and (H, W) uint16 millimetres, with the noise and holes of a Kinect."""
     height, width = shape
-    table, skin = _texture(rng, shape, height / 40), _texture(rng, shape, height / 60)
+    table = _texture(rng, shape, height / 40)
+    skin = _texture(rng, shape, height / 60)
     y, x = np.mgrid[:height, :width].astype(np.float32)
     middle = np.array([width, height]) * rng.uniform(0.45, 0.55, 2)
     size = height * rng.uniform(0.16, 0.22)
     for place in _places(script, rng):
-        (cx, cy), radius = middle + place[:2] * height * 0.2, size * (1 + 0.3 * place[2])
-        u, v = (x - np.float32(cx)) / np.float32(radius), (y - np.float32(cy)) / np.float32(radius)
+        centre = (middle + place[:2] * height * 0.2).astype(np.float32)
+        radius = np.float32(size * (1 + 0.3 * place[2]))
+        u = (x - centre[0]) / radius
+        v = (y - centre[1]) / radius
         bulge = 1 - u * u - v * v
         surface = cv2.remap(
             skin, u * np.float32(size) + width / 2, v * np.float32(size) + height / 2, 1
@@ -87,7 +92,8 @@ def shuffled_script(
     script: list[tuple[int | None, int]] = [(None, 12)]
     segments = []
     for action in rng.permutation(np.arange(actions).repeat(repeats)).tolist():
-        start, frames = sum(n for _, n in script), int(rng.integers(24, 40))
+        start = sum(n for _, n in script)
+        frames = int(rng.integers(24, 40))
         script += [(action, frames), (None, int(rng.integers(8, 20)))]
         segments.append((action, start, start + frames))
     return script, segments

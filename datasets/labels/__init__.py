@@ -1,1 +1,1 @@
-"""Users' labels: manifests, class folders and annotation tools' files."""
+"""Users' own labels: class folders, manifests and the exports of annotation tools."""

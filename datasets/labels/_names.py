@@ -1,0 +1,21 @@
+"""The words in users' labels: classes, people and the sides of a split."""
+
+import unicodedata
+
+BACKGROUND = "background"
+SIDES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+class Spellings:
+    """Makes "Walk" and "walk" one name, under the spelling that came first."""
+
+    def __init__(self) -> None:
+        self._first = {BACKGROUND: BACKGROUND}
+
+    def __getitem__(self, name: str) -> str:
+        key = unicodedata.normalize("NFC", " ".join(name.casefold().split()))
+        return self._first.setdefault(key, name)

@@ -1,0 +1,78 @@
+"""Find the recordings that a table of labels names."""
+
+import os
+import re
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from mfhodg.datasets._listing import walk
+from mfhodg.datasets._text import Row
+from mfhodg.datasets.frames._sources import file_of, streams_in
+
+
+class Recordings:
+    """Finds each recording, and what it holds, once.
+
+    Args:
+        root: The folder in which recordings that have moved are looked for.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._files: dict[str, list[Path]] | None = None
+        self.streams = cache(_streams)
+
+    def typed(self, row: Row, cell: str) -> Path:
+        """A path that was typed in a command: relative to the table, or to the working folder."""
+        beside = located(row.path.parent, cell)
+        here = located(Path(), cell)
+        if not exists(here):
+            return beside
+        if exists(beside) and not file_of(here).samefile(file_of(beside)):
+            cause = f"names {cell}, which is both beside the table and in the working folder"
+            raise row.fault(cause, "Write its full path, or run this in the table's folder")
+        return beside if exists(beside) else here
+
+    def moved(self, row: Row, cell: str) -> Path:
+        """A path from another computer: where it says, or else the file of that name."""
+        path = located(row.path.parent, cell)
+        if exists(path):
+            return path
+        parts = PurePosixPath(cell.replace("\\", "/")).parts or (cell,)
+        # Label Studio puts eight hexadecimal digits before the name of an upload.
+        found = self._named(parts[-1]) or self._named(re.sub(r"^[0-9a-f]{8}-", "", parts[-1]))
+        if not found:
+            return path
+        likeness = [(p.parent == row.path.parent, _common_end(p.parts, parts)) for p in found]
+        if likeness.count(max(likeness)) > 1:
+            cause = f"names {parts[-1]}, which could be {found[0]} or {found[1]}"
+            raise row.fault(cause, "Put the right one beside this file")
+        return found[likeness.index(max(likeness))]
+
+    def _named(self, name: str) -> list[Path]:
+        if self._files is None:
+            self._files = {}
+            for path in walk(self._root, lambda entry: entry.is_file()):
+                self._files.setdefault(path.name, []).append(path)
+        return self._files.get(name, [])
+
+
+def located(folder: Path, cell: str) -> Path:
+    """A backslash is Windows' separator, unless a file really has it in its name."""
+    if "\\" not in cell or exists(folder / cell):
+        return folder / cell
+    return folder / cell.replace("\\", "/")
+
+
+def exists(path: Path) -> bool:
+    """Whether the recording is there. Its name may end in `#track`."""
+    return os.path.exists(file_of(path))
+
+
+def _streams(path: Path) -> tuple[str, ...]:
+    """What is absent or no recording counts as RGB, and is refused by name when it is read."""
+    return (streams_in(path) if exists(path) else ()) or ("rgb",)
+
+
+def _common_end(first: tuple[str, ...], second: tuple[str, ...]) -> int:
+    return len(os.path.commonprefix([first[::-1], second[::-1]]))
