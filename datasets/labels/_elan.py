@@ -11,6 +11,7 @@ from mfhodg.datasets.labels._paths import exists
 from mfhodg.datasets.labels._tables import Export, Unused
 from mfhodg.errors import bad_input
 
+VIDEO_SUFFIXES = (".mp4", ".mov", ".mpg", ".avi", ".mkv", ".wmv")
 Annotation = tuple[int | None, int | None, str]  # its start, end and text
 
 
@@ -94,7 +95,7 @@ def _video(path: Path, document: Any, unused: Unused) -> tuple[str, int]:
     linked = document.media_descriptors
     videos = [media for media in linked if not media.get("MIME_TYPE", "").startswith("audio")]
     if not videos:
-        raise bad_input(path, "it links no video", "Add one in ELAN, under Edit, Linked Files")
+        return _namesake(path), 0
     unused["linked videos"] += [media.get("MEDIA_URL", "") for media in videos[1:]]
     urls = [videos[0].get(key, "") for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL")]
     files = [form.removeprefix("file:") for url in urls if url for form in (url, unquote(url))]
@@ -103,3 +104,12 @@ def _video(path: Path, document: Any, unused: Unused) -> tuple[str, int]:
         return file, int(videos[0].get("TIME_ORIGIN", 0))
     except ValueError as error:
         raise bad_input(path, "its TIME_ORIGIN is no number", "Save it from ELAN") from error
+
+
+def _namesake(path: Path) -> str:
+    """The video that has the annotation file's name."""
+    beside = [path.with_suffix(suffix) for suffix in VIDEO_SUFFIXES]
+    videos = [video.name for video in beside if video.is_file()]
+    if len(videos) != 1:
+        raise bad_input(path, "it links no video", "Add one in ELAN, under Edit, Linked Files")
+    return videos[0]

@@ -1,6 +1,7 @@
 """Read a file of labels, or a folder of them, whichever tool wrote it."""
 
 import os
+import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from mfhodg.datasets.labels import _boris, _elan, _label_studio
 from mfhodg.datasets.labels._class_folders import is_results, shown
 from mfhodg.datasets.labels._columns import STREAMS, is_header
 from mfhodg.datasets.labels._manifest import Entry, entries_of
+from mfhodg.datasets.labels._names import SIDES
 from mfhodg.datasets.labels._params import Protocol
 from mfhodg.datasets.labels._paths import Recordings
 from mfhodg.datasets.labels._splits import dataset_of
@@ -57,6 +59,7 @@ def read_files(
         found = [replace(entry, group="") for entry in found]
     if root.is_dir():
         unused["files and folders"] += _left_over(root, found)
+        found = _sided_by_name(root, found)
     notes = tuple(dict.fromkeys(note for export in exports for note in export.notes))
     return replace(dataset_of(name, found), notes=notes, label_files=tuple(paths))
 
@@ -94,6 +97,23 @@ def _has_manifest_columns(path: Path) -> bool:
         return "label" in names and any(stream in names for stream in STREAMS)
 
     return read_any(path, is_plain_header, defaultdict(list)) is not None
+
+
+def _sided_by_name(root: Path, found: list[Entry]) -> list[Entry]:
+    """Files like train.csv and test.csv, or in folders of those names, are a split."""
+    sides = {}
+    for path in {entry.row.path for entry in found}:
+        words = re.findall(r"[a-z]+", str(path.relative_to(root)).lower())
+        sides[path] = next((SIDES[word] for word in words if word in SIDES), "")
+    if "train" not in sides.values() or len(set(sides.values()) - {""}) < 2:
+        return found
+    if unnamed := sorted(path for path, side in sides.items() if not side):
+        raise bad_input(
+            unnamed[0], "it is on no side of the split", "Put train or test in its name"
+        )
+    return [
+        replace(entry, sides=entry.sides or {"split": sides[entry.row.path]}) for entry in found
+    ]
 
 
 def _left_over(root: Path, found: list[Entry]) -> list[str]:

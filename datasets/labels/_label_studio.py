@@ -58,7 +58,7 @@ def _tasks(path: Path, unused: Unused) -> Iterator[Task]:
     if table is None:
         raise bad_input(path, "it holds no tasks", "Export them again, as JSON")
     latest: dict[str, Row] = {}
-    for row in sorted(table.rows, key=lambda row: row.cells.get("updated_at", "")):
+    for row in sorted(table.rows, key=lambda row: int(row.cells.get("annotation_id") or 0)):
         if row.cells["id"] in latest:
             unused["earlier annotations"].append(f"task {row.cells['id']}")
         latest[row.cells["id"]] = row
@@ -72,7 +72,7 @@ def _values(name: str, annotations: list[dict[str, Any]], unused: Unused) -> lis
         return []
     if len(done) > 1:
         unused["earlier annotations"].append(name)
-    done.sort(key=lambda own: (bool(own.get("ground_truth")), own.get("updated_at") or ""))
+    done.sort(key=lambda own: (bool(own.get("ground_truth")), int(own.get("id", 0))))
     return [result["value"] for result in done[-1]["result"] if "value" in result]
 
 

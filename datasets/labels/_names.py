@@ -17,5 +17,5 @@ class Spellings:
         self._first = {BACKGROUND: BACKGROUND}
 
     def __getitem__(self, name: str) -> str:
-        key = unicodedata.normalize("NFC", " ".join(name.casefold().split()))
-        return self._first.setdefault(key, name)
+        plain = unicodedata.normalize("NFC", " ".join(name.split()))
+        return self._first.setdefault(plain.casefold(), plain)

@@ -9,6 +9,8 @@ from mfhodg.datasets._listing import walk
 from mfhodg.datasets._text import Row
 from mfhodg.datasets.frames._sources import file_of, streams_in
 
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio puts it before an upload's name.
+
 
 class Recordings:
     """Finds each recording, and what it holds, once.
@@ -39,8 +41,7 @@ class Recordings:
         if exists(path):
             return path
         parts = PurePosixPath(cell.replace("\\", "/")).parts or (cell,)
-        # Label Studio puts eight hexadecimal digits before the name of an upload.
-        found = self._named(parts[-1]) or self._named(re.sub(r"^[0-9a-f]{8}-", "", parts[-1]))
+        found = self._named(parts[-1]) or self._named(UPLOAD_PREFIX.sub("", parts[-1]))
         if not found:
             return path
         likeness = [(p.parent == row.path.parent, _common_end(p.parts, parts)) for p in found]
@@ -53,7 +54,8 @@ class Recordings:
         if self._files is None:
             self._files = {}
             for path in walk(self._root, lambda entry: entry.is_file()):
-                self._files.setdefault(path.name, []).append(path)
+                for name_there in {path.name, _as_uploaded(path.name)}:
+                    self._files.setdefault(name_there, []).append(path)
         return self._files.get(name, [])
 
 
@@ -67,6 +69,11 @@ def located(folder: Path, cell: str) -> Path:
 def exists(path: Path) -> bool:
     """Whether the recording is there. Its name may end in `#track`."""
     return os.path.exists(file_of(path))
+
+
+def _as_uploaded(name: str) -> str:
+    """The name as Django, and so Label Studio, stores it."""
+    return re.sub(r"[^-\w.]", "", name.replace(" ", "_"))
 
 
 def _streams(path: Path) -> tuple[str, ...]:

@@ -88,6 +88,14 @@ def test_a_folder_without_classes_gives_its_manifests(load, tmp_path):
     assert dataset.notes == ("files and folders not used: videos/3.avi",)
 
 
+def test_manifests_named_train_and_test_are_a_split(load, tmp_path):
+    load("videos/1.avi", "videos/2.avi")
+    (tmp_path / "data/train.csv").write_text("file,label\nvideos/1.avi,a\n")
+    (tmp_path / "data/test_clips.csv").write_text("file,label\nvideos/2.avi,a\n")
+    sides = {example.name: example.sides for example in load().examples}
+    assert sides == {"videos/1.avi": ("train",), "videos/2.avi": ("test",)}
+
+
 def test_one_file_gives_both_its_streams(load, tmp_path):
     load("b/1.avi")
     path = tmp_path / "data/b/both.mkv"

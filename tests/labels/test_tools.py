@@ -62,7 +62,7 @@ RANGES = [
     {"ranges": [{"start": 31, "end": 55}], "timelinelabels": ["cut & mix"]},
     {"ranges": [{"start": 56, "end": 90}], "timelinelabels": ["stir"]},
 ]
-UPLOAD = "/data/upload/1/0a1b2c3d-take%20one.mp4"
+UPLOAD = "/data/upload/1/0a1b2c3d-take_one.mp4"
 CLIPS = [("cut & mix", 1.5, 2.75), ("stir", 2.75, 4.5)]
 
 
@@ -84,9 +84,9 @@ def clips(dataset):
 
 
 def tasks(values, **data):
-    earlier = {"result": [{"value": {"choices": ["wrong"]}}], "updated_at": "2024-01-01"}
-    latest = {"result": [{"value": value} for value in values], "updated_at": "2024-02-01"}
-    skipped = {"result": [], "was_cancelled": True, "updated_at": "2024-03-01"}
+    earlier = {"result": [{"value": {"choices": ["wrong"]}}], "id": 1}
+    latest = {"result": [{"value": value} for value in values], "id": 2}
+    skipped = {"result": [], "was_cancelled": True, "id": 3}
     task = {"id": 7, "annotations": [latest, earlier, skipped], "data": {"video": UPLOAD, **data}}
     return json.dumps([task, {"id": 8, "annotations": [], "data": {"video": "other.mp4"}}])
 
