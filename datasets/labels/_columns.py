@@ -12,24 +12,30 @@ from mfhodg.datasets.labels._names import SIDES, Spellings
 from mfhodg.errors import bad_input
 
 STREAMS = ("rgb", "depth", "events", "features")
-NUMBERED = r"_?(id|no|nr|num|number|name|code|index|idx|#)?\.?"
+NUMBERED = r"(_?\(?(id|no|nr|num|number|name|code|index|idx|#)[.)]?){0,2}"
 LABEL = re.compile(r"(label|class|action|activity|behaviou?r|gesture|annotation)(_?name)?|labels")
 FILE = re.compile(r"(file|video|media|recording|video_?file)(_?(path|name))?|path|clip(_?path)?")
 STREAM = re.compile(rf"({'|'.join(STREAMS)})_?(path|file|video|folder|dir)")
 PERSON = re.compile(
-    r"(\w+_)?(subject|subj|participant|person|actor|performer|user|signer|patient|speaker"
+    r"(?!(n|nb|num|number|has|is)_|\w+_of_)(\w+_)?"  # not a count of people, nor their age
+    r"(subject|subj|participant|person|actor|performer|user|signer|patient|speaker"
     rf"|volunteer|individual|animal|child|student|player|operator|worker)s?{NUMBERED}"
-    rf"|groups?{NUMBERED}|pid|sid|sub|who|people"
+    rf"|groups?{NUMBERED}|p_?id|sid|sub|who"
 )
 SPLIT = re.compile(r"(data_?)?(split|set|subset|partition)s?_?\d*")
 FOLD = re.compile(rf"(cv_?|k_?|test_?)?folds?{NUMBERED}|cv")
 FPS = re.compile(r"fps|frame_?rate(_?\(?(fps|hz)\)?)?")
 REMARK = re.compile(r"(note|comment|remark|score:).*")
-SPLIT_WORDS = {"split", "splits", "fold", "folds", "train", "training", "test", "testing"}
-SPLIT_WORDS |= {"val", "validation", "holdout", "istrain", "istest", "partition", "subset"}
-TIME_WORDS = {"start", "begin", "end", "stop", "onset", "offset", "time", "timestamp", "timecode"}
-TIME_WORDS |= {"times", "frame", "sec", "secs", "seconds", "ms", "t", "tmin", "tmax", "in", "out"}
-TIME_WORDS |= {"range", "interval", "span", "segment", "started", "ended", "starting", "ending"}
+SPLIT_WORD = re.compile(
+    r"(is)?(train|test|val)(ing|idation|set)?|splits?|k?folds?|holdout|partition|subset"
+)
+TIME_WORD = re.compile(
+    r"(start|begin|onset|time)\w*|\w*(start|time)|end(e|ed|ing)?|stop|offset|frame|secs?|seconds"
+    r"|ms|t|tmin|tmax|anfang|d[eé]but|inicio"
+)
+EDIT_POINT = re.compile(r"(mark_?)?(in|out)(_?point)?")
+RANGE_CELL = re.compile(r"[\[(]?\d[\d.:]*\s*(-|–|to|,\s|;|\.\.)\s*\d[\d.:]*[\])]?")
+RANGE_WORDS = {"frames", "range", "interval", "span", "segment", "segments", "bounds"}
 NOT_TIME_WORDS = {"width", "height", "size", "id", "total"}
 TIME_CELL = re.compile(r"(?!\d{1,4}([-/.])\d\d?\1\d{2,4})[\[(]?-?\.?\d.*")  # a number, but no date
 Filled = dict[str, list[str]]  # each column's non-empty cells
@@ -71,8 +77,9 @@ def columns_of(table: Table) -> Columns:
     fps = _only(path, left, FPS, "fps")
     times = TimeColumns(path, left, table.separator)
     rest = {name: cells for name, cells in left.items() if name not in times.read}
-    for name in rest.keys() - times.idle:
-        _check_harmless(path, name, rest[name])
+    for name, cells in rest.items():
+        if name not in times.idle:
+            _check_harmless(path, name, cells)
     return Columns(label, streams, file, group, splits, fold, fps, times, [*rest, *remarks])
 
 
@@ -154,13 +161,19 @@ def _keeps_together(table: Table, group: str, other: str) -> bool:
 
 def _check_harmless(path: Path, name: str, cells: list[str]) -> None:
     words = set(re.findall(r"[^\W\d_]+", name))
-    is_time = (words & TIME_WORDS and not words & NOT_TIME_WORDS) or name == "frames"
-    if words & SPLIT_WORDS:
+    if any(map(SPLIT_WORD.fullmatch, words)):
         cause = f"its column {name} looks like a split"
         wanted = "split, with train, val or test in it, or fold"
-    elif is_time and any(map(TIME_CELL.fullmatch, cells)):
+    elif _looks_like_time(name, words, cells):
         cause = f"its column {name} looks like a time"
         wanted = "start_s, end_s, start_frame or end_frame (from 0, the end exclusive)"
     else:
         return
     raise bad_input(path, cause, f"Rename it {wanted}; or note_{name} to leave it out")
+
+
+def _looks_like_time(name: str, words: set[str], cells: list[str]) -> bool:
+    if words & RANGE_WORDS and any(map(RANGE_CELL.fullmatch, cells)):
+        return True
+    is_named = EDIT_POINT.fullmatch(name) or any(map(TIME_WORD.fullmatch, words))
+    return bool(is_named) and not words & NOT_TIME_WORDS and any(map(TIME_CELL.fullmatch, cells))

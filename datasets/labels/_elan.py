@@ -32,7 +32,7 @@ def read(path: Path, protocol: Protocol, unused: Unused) -> Export:
     for tier in chosen:
         person = document.get_parameters_for_tier(tier).get("PARTICIPANT", "").strip()
         for start_ms, end_ms, label in _labelled(path, tier, tiers[tier], unused):
-            cells = {"file": file, "label": label, "group": person}
+            cells = {"file": file, "label": label, "participant": person}
             cells |= {"start_ms": str(origin_ms + start_ms), "end_ms": str(origin_ms + end_ms)}
             rows.append(Row(path, f"the annotation at {start_ms / 1000} s of {tier}", cells))
     return Export(rows)

@@ -54,14 +54,21 @@ def read_files(
                 found += entries_of(table, recordings, unused)
                 if isinstance(table, Export):
                     exports.append(table)
-    if exports and len({entry.group for entry in found}) == 1:
-        # The name of the only person is no way to make folds.
+    notes = [note for export in exports for note in export.notes]
+    if _is_one_person(found):
+        notes.append(f"all clips are of {found[0].group}, so no figure is about new people")
         found = [replace(entry, group="") for entry in found]
     if root.is_dir():
         unused["files and folders"] += _left_over(root, found)
         found = _sided_by_name(root, found)
-    notes = tuple(dict.fromkeys(note for export in exports for note in export.notes))
-    return replace(dataset_of(name, found), notes=notes, label_files=tuple(paths))
+    dataset = dataset_of(name, found)
+    return replace(dataset, notes=tuple(dict.fromkeys(notes)), label_files=tuple(paths))
+
+
+def _is_one_person(found: list[Entry]) -> bool:
+    """One person is no way to make folds. A column named `group` insists that it is."""
+    people = {entry.group.casefold() for entry in found}
+    return len(people) == 1 and "" not in people and "group" not in found[0].row.cells
 
 
 def _may_hold_labels(entry: os.DirEntry[str]) -> bool:

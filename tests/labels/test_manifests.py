@@ -89,6 +89,8 @@ def test_manifests_read_as_spreadsheets_save_them(load, tmp_path, saved):
         (table("timestamp", "1.5"), "timestamp looks like a time"),
         (table("first_frame,last_frame", "1,9"), "frame looks like a time"),
         (table("frames", "10-40"), "frames looks like a time"),
+        (table("startPos,endPos", "10,40"), "startpos looks like a time"),
+        (table("in,out", "1.5,4"), "in looks like a time"),
         (table("is_test", "0", "1"), "is_test looks like a split"),
         (table("set", "1", "2"), "set looks like a split"),
         (table("split", "train", "spare"), "line 3 has the split 'spare'"),
@@ -156,12 +158,14 @@ def test_frames_seconds_and_rates_are_passed_on(load):
 
 
 def test_harmless_columns_are_named_once(load):
-    header = "notes,duration,date,time_of_day,frame_width,subject_age,note_time,"
-    row = '"two\nlines",3.2,2024-01-02,morning,640,31,12:30,7'
+    header = (
+        "notes,duration,date,time_of_day,frame_width,subject_age,n_actors,mass_in_kg,note_time,"
+    )
+    row = '"two\nlines",3.2,2024-01-02,morning,640,31,2,70,12:30,7'
     dataset = load(table(header, row, row))
     assert times(dataset) == [(None, None)] * 2 and len(dataset.notes) == 1
     named = dataset.notes[0].removeprefix("columns not used: ").split(", ")
-    assert set(named) == {*header.strip(",").split(","), "column_10"}
+    assert set(named) == {*header.strip(",").split(","), "column_12"}
 
 
 @pytest.mark.parametrize("name", ["participant", "subject_id", "Actor", "SubjectID", "user no."])
@@ -176,6 +180,11 @@ def test_a_given_split_has_three_sides(load, name):
     dataset = load(table(name, "Train", "validation", "val", "TEST"))
     assert [e.sides for e in dataset.examples] == [("train",), ("val",), ("val",), ("test",)]
     assert len(dataset.splits) == 1 and not dataset.official
+
+
+def test_one_person_is_named_and_makes_no_folds(load):
+    dataset = load(table("participant", *["Max"] * 10))
+    assert len({e.fold for e in dataset.examples}) == 5 and "of Max" in dataset.notes[0]
 
 
 def test_a_fold_column_gives_the_folds(load):

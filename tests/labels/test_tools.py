@@ -113,7 +113,7 @@ def test_elan_tiers_are_chosen_and_never_guessed(load):
     with pytest.raises(InputError, match="tiers Hands, Speed.*protocol.tiers=Hands"):
         load("take.eaf", SECOND_TIER)
     dataset = load("take.eaf", SECOND_TIER, tiers=("speed",))
-    assert clips(dataset) == [("fast", 2.75, 4.5)] and dataset.notes == ("tiers not used: Hands",)
+    assert clips(dataset) == [("fast", 2.75, 4.5)] and "tiers not used: Hands" in dataset.notes
 
 
 def test_a_folder_of_elan_files_is_grouped_by_participant(tmp_path):
