@@ -1,154 +1,103 @@
-"""`report.html`: one page with the tables and plots, which needs no other file."""
+"""`report.html`: one page of tables and plots, which needs no other file and runs no script."""
 
 import base64
 import io
-import warnings
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Template
-from matplotlib import colormaps, rc_context
-from matplotlib.figure import Figure
+from jinja2 import Environment, FileSystemLoader
+from natsort import natsorted
+from PIL import Image
 
-from mfhodg.benchmarks.report import _tables as tables
-from mfhodg.benchmarks.report._tables import Tables, row_names
-from mfhodg.evaluation import _figures as figures
-from mfhodg.evaluation._figures import SCORE
-from mfhodg.evaluation._metrics import precision_recall
+from mfhodg.benchmarks.report import _mistakes, _plots
+from mfhodg.benchmarks.report._cells import Table, holds_figures
+from mfhodg.benchmarks.report._rows import Row
+from mfhodg.evaluation._intervals import MIN_SUBJECTS
 
-STYLE: dict[Any, Any] = {
-    "text.parse_math": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "mfhodg",
-    "font.size": 9,
-}
-RECALLS = np.linspace(0.01, 1, 100)
-MAX_MATRIX_CLASSES = 60
+Strips = Callable[[str], np.ndarray]  # a clip's name to (height, width, 3) bytes of RGB
 
 
-def write_report(
-    path: Path, title: str, found: Tables, shown: Tables, record: dict[str, Any]
+def write_page(folder: Path, template: str, **content: Any) -> None:
+    """Every template takes a `title`, the run's `record` and `tables`. The plots must be saved."""
+    loader = FileSystemLoader(Path(__file__).parent)
+    environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.tests["figures"] = holds_figures
+    environment.globals["plot"] = partial(_embedded_plot, folder)
+    page = environment.get_template(template).render(content)
+    (folder / "report.html").write_text(page, "utf-8")
+
+
+def write_rows_page(
+    folder: Path,
+    title: str,
+    rows: list[Row],
+    tables: list[Table],
+    record: Mapping[str, Any],
+    *,
+    strips: Strips | None = None,
 ) -> None:
-    named = {
-        name: table.assign(row=row_names(table)) for name, table in found.items() if len(table)
+    """The plots and the report of a classification, or of a comparison of several."""
+    best = max(rows, key=lambda row: row.estimates["accuracy"].value)
+    plots = _plots_of(rows, best)
+    _plots.save_plots(folder, plots, record)
+    strip = cache(partial(_embedded_strip, strips)) if strips else None
+    content = {
+        "plots": plots,
+        "wide_plots": [("stages", "Where the time goes")] if "stages" in plots else [],
+        "class_aps": _by_row(rows, [row.class_aps for row in rows], "class", "ap"),
+        "subjects": _by_row(rows, [row.subjects for row in rows], "subject", "accuracy"),
+        "min_subjects": MIN_SUBJECTS,
+        "mistakes": [_mistakes_of(row) for row in rows],
+        "best": rows.index(best),
+        "strip": strip,
     }
-    best = named["map"].loc[named["map"]["map"].idxmax(), "row"]
-    with rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with its own fonts
-        plots = {
-            "trade_off": _trade_off(named),
-            "curves": _curves(named["scores"]),
-            "time": _time(named["fps"], record),
-        }
-    page = Template(
-        Path(__file__).with_name("report.html").read_text("utf-8"),
-        autoescape=True,
-        trim_blocks=True,
-    )
-    sections = {
-        f"Table {name[-1]}: {tables.CAPTIONS[name]}": table for name, table in shown.items()
-    }
-    text = page.render(
-        title=title,
-        record=record,
-        tables={"Overview": tables.overview(found)} | sections | tables.details(found),
-        plots=plots,
-        class_aps=named["ap"].pivot_table("ap", "class", "row", sort=False).sort_index(),
-        best=best,
-        confusion=_confusion(named["scores"][named["scores"]["row"] == best]),
-    )
-    path.write_text(text, "utf-8")
+    write_page(folder, "classification.html", title=title, record=record, tables=tables, **content)
 
 
-def _svg(figure: Figure) -> str:
+def _plots_of(rows: list[Row], best: Row) -> dict[str, Callable]:
+    plots: dict[str, Callable] = {
+        "precision_recall": partial(_plots.precision_recall, rows),
+        "confusions": partial(_plots.confusions, best),
+    }
+    timed = [row for row in rows if np.isfinite(row.rate)]
+    if timed:
+        plots["speed"] = partial(_plots.speed, timed)
+        plots["stages"] = partial(_plots.stages, timed)
+    return plots
+
+
+def _by_row(rows: list[Row], parts: list[pd.DataFrame], key: str, figure: str) -> pd.DataFrame:
+    """A line per `key` and a column per row, with the mean of `figure` in the row's part."""
+    means = [part.groupby(key)[figure].mean() for part in parts]
+    wide = pd.concat(means, axis=1, keys=[row.name for row in rows])
+    return wide.loc[natsorted(wide.index)]
+
+
+def _mistakes_of(row: Row) -> dict[str, Any]:
+    pairs = _mistakes.confusions(row.scores)
+    counts, shares = _mistakes.matrix(pairs)
+    return {
+        "row": row,
+        "counts": counts,
+        "shares": shares.to_numpy(),
+        "commonest": _mistakes.commonest(pairs).to_dict("records"),
+        "worst": _mistakes.worst(row.scores).to_dict("records"),
+    }
+
+
+def _embedded_plot(folder: Path, name: str) -> str:
+    return _data_url("svg+xml", (folder / "plots" / f"{name}.svg").read_bytes())
+
+
+def _embedded_strip(strips: Strips, clip: str) -> str:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+    Image.fromarray(strips(clip)).save(buffer, "JPEG", quality=80)
+    return _data_url("jpeg", buffer.getvalue())
 
 
-def _colour(index: int) -> Any:
-    return colormaps["tab10"](index % 10)
-
-
-def _trade_off(named: Tables) -> str:
-    figure = Figure((5.2, 3.8), layout="constrained")
-    axes, rates = figure.subplots(), named["fps"].loc[named["fps"]["stream"] == "all", "fps"]
-    for k, (line, rate) in enumerate(zip(named["map"].itertuples(), rates, strict=True)):
-        axes.vlines(rate, line.map_low, line.map_high, color=_colour(k), alpha=0.4)
-        axes.plot(rate, line.map, "o", color=_colour(k), label=line.row)
-        axes.plot(rate, line.accuracy, "x", color=_colour(k))
-    axes.set(
-        xscale="log",
-        xlabel="frames per second, one core",
-        ylabel="mAP (dot) and accuracy (cross), %",
-    )
-    axes.set_xlim(
-        10 ** np.floor(np.log10(rates.min() / 1.2)), 10 ** np.ceil(np.log10(rates.max() * 1.2))
-    )
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.tick_params(which="minor", labelbottom=False)
-    axes.grid(alpha=0.3)
-    axes.legend()
-    return _svg(figure)
-
-
-def _curves(scores: pd.DataFrame) -> str:
-    figure = Figure((5.2, 3.8), layout="constrained")
-    axes = figure.subplots()
-    for k, (row, own) in enumerate(scores.groupby("row", sort=False)):
-        curves = []
-        for _, fold in own.groupby(["seed", "fold"]):
-            labels = fold["label"].to_numpy()
-            for label in np.unique(labels):
-                precision, recall = precision_recall(
-                    fold[SCORE + label].to_numpy(), labels == label, np.ones(len(fold))
-                )
-                curves.append(precision[np.searchsorted(recall, RECALLS - 1e-9)])
-        axes.plot(RECALLS, np.mean(curves, axis=0), color=_colour(k), label=row)
-    axes.set(
-        xlabel="recall",
-        ylabel="precision, mean over classes and folds",
-        xlim=(0, 1),
-        ylim=(0, 1.02),
-    )
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower left")
-    return _svg(figure)
-
-
-def _time(fps: pd.DataFrame, record: dict[str, Any]) -> str:
-    stages = fps[fps["stream"] != "all"].assign(ms=lambda table: 1000 / table["fps"])
-    wide = stages.pivot_table("ms", "row", "stage", "sum", fill_value=0, sort=False)
-    steps = record["wall_seconds"]
-    figure = Figure((10.4, 1.3 + 0.28 * max(len(wide), len(steps))), layout="constrained")
-    left, right = figure.subplots(1, 2)
-    totals = wide.sum(axis=1)
-    shares = 100 * wide.div(totals, axis=0)
-    names = [f"{row}: {ms:.2f} ms" for row, ms in totals.items()]
-    for stage, colour in zip(wide, ("#9ecae1", "#3182bd", "#08306b"), strict=False):
-        left.barh(
-            names,
-            shares[stage],
-            left=shares.cumsum(axis=1)[stage] - shares[stage],
-            color=colour,
-            label=stage,
-        )
-    left.set(xlabel="share of the time per frame, %", xlim=(0, 100))
-    left.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
-    right.barh(list(steps), list(steps.values()), color="#636363")
-    right.set(xlabel="this run's wall time, s (cached work takes none)")
-    left.invert_yaxis()
-    right.invert_yaxis()
-    return _svg(figure)
-
-
-def _confusion(scores: pd.DataFrame) -> pd.DataFrame:
-    """Counts by true and predicted class; of many classes, those most often mistaken."""
-    classes = sorted({*scores["label"], *figures.predictions(scores)})
-    counts = pd.crosstab(scores["label"].to_numpy(), figures.predictions(scores)).reindex(
-        index=classes, columns=classes, fill_value=0
-    )
-    kept = sorted((counts.sum(axis=1) - np.diag(counts)).nlargest(MAX_MATRIX_CLASSES).index)
-    return counts.loc[kept, kept]
+def _data_url(kind: str, image: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"

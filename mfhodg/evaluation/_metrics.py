@@ -10,51 +10,106 @@ OVERLAPS = (10, 25, 50)
 Run = tuple[str, int, int]  # a label, its first frame and its end
 
 
-def precision_recall(
-    scores: np.ndarray, positive: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Both at each distinct score from the top, for (n,) clips with `weights` of (..., n)."""
-    order = np.argsort(-scores, kind="stable")
-    last = np.append(np.flatnonzero(np.diff(scores[order])), len(scores) - 1)
-    hits = np.cumsum(weights[..., order] * positive[order], axis=-1)[..., last]
-    seen = np.cumsum(weights[..., order], axis=-1)[..., last]
-    return hits / np.maximum(seen, 1), hits / np.where(hits[..., -1:] > 0, hits[..., -1:], np.nan)
+def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """`part / whole` in float64, and NaN where the whole is nothing."""
+    return part / np.where(whole > 0, whole, np.nan).astype(float)
+
+
+def precisions(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each positive clip, the share of positives among the clips that score as high or higher.
+
+    Tied clips are taken together, so their order has no say, and NaN is the lowest score.
+
+    Args:
+        scores: (clips,) of one class.
+        positive: (clips,), true for the clips of that class.
+        weights: (clips, draws), how often each clip counts in each draw.
+
+    Returns:
+        (positive clips, draws), from 0 to 1.
+    """
+    thresholds = np.unique(-scores[positive])
+    passed_at = np.searchsorted(thresholds, -scores)
+    seen = _running_totals(passed_at, passed_at < len(thresholds), weights)
+    hits = _running_totals(passed_at, positive, weights)
+    return (hits / np.maximum(seen, 1, dtype=float))[passed_at[positive]]
+
+
+def _running_totals(steps: np.ndarray, counted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(steps, draws): the weight of the `counted` clips up to each step."""
+    from scipy.sparse import csr_array  # slow to import, and predicting does not need it
+
+    clips = np.flatnonzero(counted)
+    ones = np.ones(len(clips), weights.dtype)
+    shape = (steps[clips].max() + 1, len(steps))
+    members = csr_array((ones, (steps[clips], clips)), shape)
+    return np.cumsum(members @ weights, axis=0)
 
 
 def average_precision(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Not interpolated. `weights` say how often each clip counts; with no positive it is NaN."""
-    precision, recall = precision_recall(scores, positive, weights)
-    return 100 * (precision * np.diff(recall, prepend=0, axis=-1)).sum(axis=-1)
+    """(draws,), not interpolated, from the arguments of `precisions`.
+
+    A draw that lacks positives or negatives has nothing to rank, and gives NaN.
+    """
+    if not positive.any():
+        return np.full(weights.shape[1], np.nan)
+    own = weights[positive]
+    total = (precisions(scores, positive, weights) * own).sum(axis=0)
+    has_negatives = (~positive).astype(weights.dtype) @ weights > 0
+    return 100 * ratio(total, own.sum(axis=0) * has_negatives)
+
+
+def chance_precision(positives: int, clips: int) -> float:
+    """The mean AP of all orders of the clips. With few clips it is well over the class's share."""
+    if positives in (0, clips):
+        return np.nan
+    mean_inverse_rank = np.mean(1 / np.arange(1, clips + 1))
+    others = (positives - 1) / (clips - 1)
+    return 100 * float(mean_inverse_rank + others * (1 - mean_inverse_rank))
 
 
 def runs_of(labels: Sequence[str] | np.ndarray) -> list[Run]:
+    """The stretches of equal labels, from a label per frame."""
     runs: list[Run] = []
+    start = 0
     for label, frames in groupby(labels):
-        start = runs[-1][2] if runs else 0
-        runs.append((str(label), start, start + sum(1 for _ in frames)))
+        end = start + sum(1 for _ in frames)
+        runs.append((str(label), start, end))
+        start = end
     return runs
 
 
+def edit_distance(found: Sequence[str], true: Sequence[str]) -> int:
+    """The fewest insertions, deletions and replacements that turn `found` into `true`."""
+    wanted = np.array(true, dtype=str)
+    places = np.arange(len(true) + 1)
+    costs = places
+    for label in found:
+        replaced = costs[:-1] + (wanted != label)
+        costs = costs + 1
+        costs[1:] = np.minimum(costs[1:], replaced)
+        costs = np.minimum.accumulate(costs - places) + places  # any number of insertions
+    return int(costs[-1])
+
+
 def edit_score(found: list[Run], true: list[Run]) -> float:
-    """100 less the Levenshtein distance between the orders of actions, over the longer's length."""
-    row = list(range(len(true) + 1))
-    for i, (a, _, _) in enumerate(found, 1):
-        above, row = row, [i]
-        for j, (b, _, _) in enumerate(true, 1):
-            row.append(min(above[j] + 1, row[-1] + 1, above[j - 1] + (a != b)))
-    return 100 * (1 - row[-1] / max(len(found), len(true), 1))
+    """100 less the edit distance between the orders of actions, over the longer's length."""
+    distance = edit_distance([run[0] for run in found], [run[0] for run in true])
+    return 100 * (1 - distance / max(len(found), len(true), 1))
 
 
 def matches(found: list[Run], true: list[Run], overlap: float) -> int:
     """True segments that are the best match of a found one, by intersection over union."""
+    if not true:
+        return 0
+    labels, starts, ends = map(np.array, zip(*true, strict=True))
     hit = set()
-    for label, a, b in found:
-        ious = [
-            (name == label) * (min(b, d) - max(a, c)) / (max(b, d) - min(a, c))
-            for name, c, d in true
-        ]
-        if ious and 100 * max(ious) >= overlap:
-            hit.add(int(np.argmax(ious)))
+    for label, start, end in found:
+        shared = np.minimum(end, ends) - np.maximum(start, starts)
+        union = np.maximum(end, ends) - np.minimum(start, starts)
+        shares = (labels == label) * shared / union
+        if 100 * shares.max() >= overlap:
+            hit.add(shares.argmax())
     return len(hit)
 
 
@@ -63,15 +118,16 @@ def segmentation_scores(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> dict[
 
     Background counts in frame accuracy, and not in the edit score or F1.
     """
-    runs = [
-        [[r for r in runs_of(labels) if r[0] != BACKGROUND] for labels in pair] for pair in pairs
-    ]
-    segments = sum(len(found) + len(true) for found, true in runs)
-    return {
-        "accuracy": 100 * float(np.concatenate([found == true for found, true in pairs]).mean()),
-        "edit": float(np.mean([edit_score(found, true) for found, true in runs])),
-        **{
-            f"f1@{k}": 200 * sum(matches(f, t, k) for f, t in runs) / max(segments, 1)
-            for k in OVERLAPS
-        },
-    }
+    right = np.concatenate([found == true for found, true in pairs])
+    actions = [(_actions(found), _actions(true)) for found, true in pairs]
+    edits = [edit_score(found, true) for found, true in actions]
+    measures = {"accuracy": 100 * float(right.mean()), "edit": float(np.mean(edits))}
+    segments = sum(len(found) + len(true) for found, true in actions)
+    for overlap in OVERLAPS:
+        hits = sum(matches(found, true, overlap) for found, true in actions)
+        measures[f"f1@{overlap}"] = 200 * hits / max(segments, 1)
+    return measures
+
+
+def _actions(labels: np.ndarray) -> list[Run]:
+    return [run for run in runs_of(labels) if run[0] != BACKGROUND]
