@@ -91,8 +91,10 @@ def writing(out: Path) -> Iterator[Path]:
         if (out / "run.json").exists():
             for name in OPTIONAL_FILES:
                 (out / name).unlink(missing_ok=True)
-        for path in Path(draft).iterdir():
-            os.replace(path, out / path.name)
+        for path in [path for path in Path(draft).rglob("*") if path.is_file()]:
+            target = out / path.relative_to(draft)
+            target.parent.mkdir(exist_ok=True)
+            os.replace(path, target)
 
 
 def versions() -> dict[str, str]:

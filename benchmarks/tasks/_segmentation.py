@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mfhodg.benchmarks.report import _tables as tables
-from mfhodg.benchmarks.tasks._outcome import Outcome, Setup, joined, write_record, write_table
+from mfhodg.benchmarks.report._results import write_segmentation
+from mfhodg.benchmarks.tasks._outcome import Outcome, Setup, joined, write_record
 from mfhodg.datasets.clips import Clip, Dataset, Example, Joined
 from mfhodg.errors import bad_input
 from mfhodg.evaluation._evaluation import Evaluation
@@ -20,8 +20,6 @@ from mfhodg.evaluation._metrics import segmentation_scores
 from mfhodg.pipeline._model import Model
 from mfhodg.runtime._runner import Runner
 from mfhodg.temporal._timeline import by_recording, timelines_of, true_labels, with_gaps
-
-MEASURES = ["accuracy", "edit", "f1@10", "f1@25", "f1@50"]
 
 
 @dataclass(frozen=True)
@@ -41,9 +39,14 @@ def evaluate(dataset: Dataset, setup: Setup, runner: Runner) -> Outcome:
         raise bad_input(
             "--task segment", "it does not take event data or a CNN", "Use RGB or depth rows"
         )
-    measures, segments = [], []
+    measures, segments, truth = [], [], []
     for v, (seed, fold) in enumerate(evaluation.turns):
         recordings = _natural(dataset, fold) if natural else _joined(evaluation, fold, seed)
+        truth += [
+            (seed, "", fold + 1, r.name, e.label, e.clip.start_frame, e.clip.end_frame)
+            for r in recordings
+            for e in r.examples
+        ]
         for row in setup.rows:
             model = Model.from_encoded(
                 row, evaluation.encoded, v, evaluation.classes, evaluation.labels
@@ -70,6 +73,10 @@ def evaluate(dataset: Dataset, setup: Setup, runner: Runner) -> Outcome:
             columns=["desc", "seed", "fold", "recording", "label", "start_frame", "end_frame"],
         ),
     }
+    found_tables = {name: table.assign(mode="timeline") for name, table in found_tables.items()}
+    found_tables["runs"] = pd.DataFrame({"desc": setup.rows, "configuration": ""})
+    columns = ["seed", "split", "fold", "recording", "label", "start_frame", "end_frame"]
+    found_tables["truth"] = pd.DataFrame(truth, columns=columns).dropna()
     protocol = dataset.protocol + ("" if natural else ", joined clips (not natural recordings)")
     return Outcome(
         replace(dataset, protocol=protocol),
@@ -125,11 +132,6 @@ def _joined(evaluation: Evaluation, fold: int, seed: int) -> list[Untrimmed]:
 
 
 def write(folder: Path, outcomes: list[Outcome], record: dict[str, Any]) -> str:
-    summary = joined(outcomes, "segmentation", described=True)
-    write_table(folder / "segmentation.csv", summary)
-    write_table(folder / "segments.csv", joined(outcomes, "segments"))
+    found = {name: joined(outcomes, name, described=name == "runs") for name in outcomes[0].tables}
     write_record(folder, record)
-    shown = pd.concat(
-        [tables.row_names(summary).rename("desc"), summary[MEASURES].map("{:.1f}".format)], axis=1
-    )
-    return tables.as_text(tables.title(summary), [shown], record["notes"])
+    return write_segmentation(folder, found, record)

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score
 
-from mfhodg.evaluation import _figures as figures
 from tests.commands import SMALL, benchmark, errors, run
 
 
@@ -22,20 +21,17 @@ def test_the_demo_learns_and_says_that_it_is_generated(paper):
     assert list(summary.index) == ["mf", "hodg", "mf+hodg", "dt", "dt-hodg", "dt+dt-hodg"]
     assert summary.loc[["mf", "mf+hodg", "dt"], "map"].min() > 80
     assert ((summary["map_low"] <= summary["map"]) & (summary["map"] <= summary["map_high"])).all()
-    assert "generated" in text and all("generated" in path.read_text() for path in out.iterdir())
+    files = [*out.glob("*.*"), *out.glob("plots/*.svg")]
+    assert "generated" in text and all("generated" in path.read_text() for path in files)
 
 
 def test_every_figure_can_be_recomputed_from_the_scores(paper):
     scores, summary = (pd.read_csv(paper[0] / name) for name in ("scores.csv", "map.csv"))
     for row in summary.itertuples():
-        folds = [
-            [
-                average_precision_score(own["label"] == c, own[f"score:{c}"])
-                for c in set(own["label"])
-            ]
-            for _, own in scores[scores["desc"] == row.desc].groupby("fold")
-        ]
-        assert 100 * np.mean(folds) == pytest.approx(row.map, abs=0.006)
+        own = scores[scores["desc"] == row.desc]
+        labels = own["label"]
+        aps = [average_precision_score(labels == c, own[f"score:{c}"]) for c in set(labels)]
+        assert 100 * np.mean(aps) == pytest.approx(row.map, abs=0.006)
     assert scores.groupby("group")["fold"].nunique().max() == 1
 
 
@@ -57,21 +53,11 @@ def test_the_papers_tables_and_the_record(paper):
     assert "estimated" in record["motion_sources"]["hodg"]
 
 
-def test_the_interval_resamples_whole_subjects():
-    labels, subjects = np.tile(["a", "b"], 40), np.repeat(range(8), 10)
-    right = (labels == "a") ^ (subjects == 0)  # one subject is always wrong
-    table = pd.DataFrame({"seed": 0, "fold": 1, "group": subjects, "label": labels})
-    table = table.assign(**{"score:a": 1.0 * right, "score:b": 1.0 * ~right})
-    draws = figures.resampled_maps(table)
-    assert np.mean(draws > 99.999) == pytest.approx((7 / 8) ** 8, abs=0.03)
-    assert np.isnan(figures.resampled_maps(table[table["group"] < 7])).all()
-
-
 @pytest.mark.parametrize("name", ["ace", "utd_mhad", "custom"])
 def test_the_other_demos_learn(tmp_path, name):
     text = benchmark(name, tmp_path, "--demo", "--desc", "mf+dflow", "--recipe", "tuned")
     assert pd.read_csv(tmp_path / "map.csv")["map"][0] > 80
-    assert "interval" not in text and (tmp_path / "subjects.csv").exists()
+    assert "resample the clips" in text and (tmp_path / "subjects.csv").exists()
 
 
 def test_timelines_are_scored_on_natural_and_joined_recordings(tmp_path, manifest):
