@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 BLOCK_CHARACTERS = 1 << 20
 POLARITY_WORDS = {"true": "1", "on": "1", "false": "0", "off": "0"}
 
-_ROUNDED_NUMBER = re.compile(r"(?<![\d.])\d[.,]\d{1,5}E\+\d+")
+# A million or more in six digits or fewer, as a spreadsheet saves a long timestamp.
+_ROUNDED_NUMBER = re.compile(r"(?<![\d.])\d[.,]\d{1,5}E\+0*(?:[6-9]|[1-9]\d)")
 
 
 @dataclass(frozen=True)

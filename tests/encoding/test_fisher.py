@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -47,7 +49,8 @@ def test_fisher_vector_equals_vlfeat(order):
 def test_em_step_equals_the_formula():
     values = blobs(1500)
     start = fit_mixture(values, 5, 1, seed=0)
-    shares, (found, _) = posteriors(start, values), em_step(start, values, 1e-6)
+    shares = posteriors(start, values)
+    found = em_step(start, values, 1e-6)
     mass = shares.sum(axis=0)[:, None]
     means = shares.T @ values / mass
     np.testing.assert_allclose(found.weights, mass[:, 0] / 1500, atol=1e-5)
@@ -65,7 +68,7 @@ def test_em_equals_vlfeat_from_the_same_start():
     start = {name: np.float32(array) for name, array in start.items()}
     theirs = vlfeat.cy_gmm(values, 6, 3, b"custom", 1, 0, **start)
     for _ in range(3):
-        ours, _ = em_step(ours, values, 1e-6)
+        ours = em_step(ours, values, 1e-6)
     for found, wanted in zip((ours.means, ours.variances, ours.weights), theirs, strict=False):
         np.testing.assert_allclose(found, wanted, atol=5e-3)  # VLFeat drops small posteriors
 
@@ -99,3 +102,69 @@ def test_the_encoder_works_in_a_pipeline_on_any_descriptors():
 def test_few_or_equal_descriptors_give_finite_vectors(values):
     found = FisherEncoder(16, 2, pca=4, whiten=0.5).fit([values]).transform([values, blobs(5)])
     assert found.shape == (2, 128) and np.isfinite(found).all()
+
+
+def uneven(count, width, seed):
+    """Signed descriptors whose dimensions differ a thousandfold in scale."""
+    scales = np.geomspace(0.01, 10, width)
+    return np.float32(np.random.default_rng(seed).standard_t(5, (count, width)) * scales)
+
+
+@pytest.mark.parametrize(
+    ("width", "params"),
+    [
+        (1, FisherParams(1, order=2)),
+        (3, FisherParams(200, order=2, root=True)),
+        (17, FisherParams(130)),
+        (108, FisherParams(256, iterations=3)),
+        (108, FisherParams(64, order=2, root=True, pca=48, whiten=0.5)),
+        (9, FisherParams(129, order=2, pca=20, whiten=1.0)),
+        (40, FisherParams(70, pca=5)),
+    ],
+)
+def test_statistics_equal_the_formula_however_descriptors_arrive(width, params):
+    vocabulary = Vocabulary.fit(uneven(3000, width, 0), params, 0)
+    values = uneven(203, width, 1)
+    values[:3] *= np.float32([[0], [5], [30]])
+    x = np.float64(np.sign(values) * np.abs(values) ** 0.5 if params.root else values)
+    x = x @ vocabulary.projection if params.pca else x
+    shares = posteriors(vocabulary.mixture, x)
+    x -= vocabulary.mixture.centre
+    whole = vocabulary.accumulate(values, vocabulary.empty())
+    np.testing.assert_allclose(whole.mass, shares.sum(axis=0), atol=2e-3)
+    for power in range(1, params.order + 1):
+        error = np.abs(whole.moment(power) - shares.T @ x**power)
+        assert (error < 1e-3 * (shares.T @ np.abs(x) ** power + x.std(axis=0) ** power)).all()
+    tally = Tally([pickle.loads(pickle.dumps(vocabulary))])
+    for part in np.split(values, [0, 1, 2, 15, 15, 64, 150]):
+        tally.add(part)
+        tally.gradients()
+    np.testing.assert_array_equal(tally.gradients()[0], vocabulary.gradient(whole))
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"order": 3},
+        {"whiten": 1e6},
+        {"whiten": float("nan")},
+        {"components": 2.5},
+        {"components": 10**9},
+        {"pca": -1},
+        {"iterations": 0},
+        {"samples": "many"},
+        {"root": "no"},
+    ],
+)
+def test_bad_parameters_are_named(setting):
+    with pytest.raises(InputError, match=f"fisher.{next(iter(setting))}"):
+        FisherEncoder(**setting).fit([blobs(100)])
+
+
+@pytest.mark.parametrize("name", ["weights", "means", "variances", "projection"])
+def test_stored_arrays_that_do_not_fit_together_are_refused(name):
+    params = FisherParams(4, pca=3)
+    arrays = Vocabulary.fit(blobs(100), params, 0).to_arrays()
+    arrays[name] = arrays[name][..., :2]
+    with pytest.raises(InputError, match="do not fit"):
+        Vocabulary.from_arrays(params, arrays)

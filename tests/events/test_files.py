@@ -137,6 +137,7 @@ def test_pickles_are_refused(tmp_path):
     "text",
     [
         "x,y,t,p\n3,4,1000,1\n30,2,2500,0\n7,33,4000,1",
+        "# x,y,t,p\n3,4,1.0E+03,1\n3.0E+01,2,2.5e+03,0\n7,33,4000,1",
         "\ufeffRun 1\r\n\r\nTime (ms);Y;X;Pol\r\n1;4;3;1\r\n2,5;2;30;-1\r\n;;;\r\n4;33;7;1\r\n",
         "x\ty\ttimestamp\tp\n3\t4\t1000\tTRUE\t\n30\t2\t2500\tFALSE\t\n7\t33\t4000\tTRUE\t\n",
     ],
