@@ -12,9 +12,15 @@ import pandas as pd
 from mfhodg.benchmarks.report._cells import Cell, Table, holds_figures, one_line
 
 FONT = r"\fontsize{8}{9.5}\selectfont"
+# They hold only inside the table, and keep its lines short enough to edit.
+MACROS = (
+    r"\def\detail#1{{\fontsize{7}{8}\selectfont #1}}",
+    r"\def\stacked#1#2{\begin{tabular}[t]{@{}r@{}}#1\\\detail{#2}\\[2pt]\end{tabular}}",
+)
 COLUMN_PT = 218  # the usual conference styles have 219 to 252
-GAP_PT = 6
-MIN_NAME_PT = 42
+GAP_PT = 5
+MIN_NAME_PT = 36
+MAX_WORD_PT = 45  # a longer word in a heading is broken
 MAX_LINES = 12  # of one table, so that it stays shorter than a page
 DETAIL_SCALE = 0.9  # of 7 pt type, to 8 pt
 WIDEST_PT = 9.3
@@ -62,6 +68,7 @@ def _float(table: Table) -> str:
         rf"\caption{{{_running(table.caption)}.}}",
         rf"\smallskip{FONT}",
         rf"\setlength{{\tabcolsep}}{{{GAP_PT / 2:g}pt}}",
+        *MACROS,
         "\n\\par\\medskip\n".join(_tabular(block) for block in _blocks(table.cells)),
     ]
     if table.notes:
@@ -127,7 +134,7 @@ def _narrowest(cells: pd.DataFrame) -> pd.Series:
     widths = _widest(cells, stacked=True)
     for name, column in cells.items():
         if holds_figures(column):
-            word = min(max(map(_text_pt, name.split()), default=0), MIN_NAME_PT)
+            word = min(max(map(_text_pt, name.split()), default=0), MAX_WORD_PT)
             widths[name] = max(word, *map(_stacked_pt, column))
         else:
             widths[name] = min(widths[name], MIN_NAME_PT)
@@ -154,7 +161,9 @@ def _stacked_pt(cell: Cell | str) -> float:
 def _inline(cell: Cell | str) -> str:
     if isinstance(cell, str):
         return _escaped(cell)
-    return " ".join(filter(None, [_figure(cell), _detail(cell)]))
+    if not cell.detail:
+        return _figure(cell)
+    return rf"{_figure(cell)} \detail{{{_signed(cell.detail)}}}"
 
 
 def _stacked(cell: Cell | str, width_pt: float) -> str:
@@ -162,17 +171,12 @@ def _stacked(cell: Cell | str, width_pt: float) -> str:
         return _boxed(cell, width_pt, "l", "t")
     if not cell.detail:
         return _figure(cell)
-    lines = rf"{_figure(cell)}\\{_detail(cell)}"
-    return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{lines}\\[2pt]\end{{tabular}}"
+    return rf"\stacked{{{_figure(cell)}}}{{{_signed(cell.detail)}}}"
 
 
 def _figure(cell: Cell) -> str:
     text = rf"\textbf{{{cell.text}}}" if cell.best else cell.text
     return _signed(" ".join(filter(None, [text, _escaped(cell.spread)])))
-
-
-def _detail(cell: Cell) -> str:
-    return rf"{{\fontsize{{7}}{{8}}\selectfont {_signed(cell.detail)}}}" if cell.detail else ""
 
 
 def _signed(figures: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mfhodg.benchmarks.report._cells import Cell, Table, marked, number
+from mfhodg.benchmarks.report._cells import Cell, Table, marked, number, rate
 from mfhodg.benchmarks.report._latex import SETTABLE, as_latex
 from mfhodg.benchmarks.report._tables import write_formats
 
@@ -69,6 +69,13 @@ def test_a_narrow_table_is_plain_booktabs():
         r"d & \textbf{9.0} \\",
         r"\bottomrule",
     ]
+
+
+def test_a_comparison_with_every_column_stays_in_one_block():
+    figure = Cell(100, "100.0", "±10.0", "[80.0, 100.0]", best=True)
+    columns = {"mAP": figure, "accuracy": figure, "class accuracy": number(100)}
+    cells = pd.DataFrame({"desc": ["mf+net (tuned)"], **columns, "fps": rate(12_345)})
+    assert as_latex(Table("Results", cells)).count(r"\toprule") == 1
 
 
 def test_names_are_no_markup_in_markdown(tmp_path):
