@@ -11,7 +11,7 @@ import numpy as np
 from mfhodg.datasets._text import read_fields, whole_number
 from mfhodg.datasets.clips import Clip, Dataset, Example, NamedFrames
 from mfhodg.datasets.demo._footage import film, shuffled_script, write_image
-from mfhodg.datasets.frames._images import image_names
+from mfhodg.datasets.frames._folders import image_names
 from mfhodg.datasets.frames._writing import write_video
 from mfhodg.errors import Faults, bad_input
 

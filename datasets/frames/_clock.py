@@ -38,3 +38,11 @@ def gaps_in(times_s: np.ndarray, fps: float) -> np.ndarray:
     """(gaps,) seconds: the steps between frames in which at least one frame is missing."""
     steps = np.diff(times_s)
     return steps[steps * fps > MAX_STEP_RATIO]
+
+
+def stitched(times_s: np.ndarray, breaks: np.ndarray, step_s: float) -> np.ndarray:
+    """Times in which each part follows the one before by a step. A part starts at each break."""
+    parts = [part for part in np.split(times_s, breaks) if len(part)]
+    for at in range(1, len(parts)):
+        parts[at] = parts[at] - parts[at].min() + parts[at - 1].max() + step_s
+    return np.concatenate(parts)

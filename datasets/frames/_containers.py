@@ -3,8 +3,11 @@
 from pathlib import Path
 from typing import BinaryIO
 
-TS_PACKET_BYTES = 188
-SEGMENT, CLUSTER = 0x18538067, 0x1F43B675
+TS_SYNC = 0x47
+# Each size of transport packet, and where its sync byte is: plain, AVCHD's and with parity.
+TS_SYNC_OFFSETS = {188: 0, 192: 4, 204: 0}
+SEGMENT = 0x18538067
+CLUSTER = 0x1F43B675
 # The IDs of what may stand at the top, in a segment and in a cluster.
 MATROSKA_ELEMENTS = {
     *(0x1A45DFA3, SEGMENT, 0xEC, 0xBF),
@@ -15,18 +18,32 @@ MATROSKA_ELEMENTS = {
 
 def is_truncated(path: Path, format_name: str) -> bool:
     """Whether the file is shorter than its own structure says."""
-    size = path.stat().st_size
     if format_name == "mpegts":
-        return size % TS_PACKET_BYTES != 0 and size % (TS_PACKET_BYTES + 4) != 0
-    part_end = {"avi": _riff_end, "mov": _box_end, "mat": _mat_end}.get(format_name.split(",")[0])
+        return not _ends_on_a_packet(path)
+    part_end = {"avi": _riff_end, "mov": _box_end, "mat": _mat_end}.get(format_name)
+    size = path.stat().st_size
     position = 0
     with path.open("rb") as file:
         while part_end and position + 16 <= size:
             file.seek(position)
-            if (end := part_end(file)) is None or end <= position:
+            end = part_end(file)
+            if end is None or end <= position:
                 break
             position = end
     return position > size
+
+
+def _ends_on_a_packet(path: Path) -> bool:
+    """A capture may start anywhere, so only the end of a transport stream tells."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        file.seek(max(size - 3 * max(TS_SYNC_OFFSETS), 0))
+        tail = file.read()
+    for length, offset in TS_SYNC_OFFSETS.items():
+        syncs = tail[offset - 3 * length :: length]
+        if set(syncs) == {TS_SYNC} or size % length == 0 == tail[-1]:  # or padded with zeros
+            return True
+    return False
 
 
 # Each reads the top-level part that starts here and gives its end, or None where none is
@@ -34,12 +51,15 @@ def is_truncated(path: Path, format_name: str) -> bool:
 
 
 def _riff_end(file: BinaryIO) -> int | None:
-    tag, length = file.read(4), int.from_bytes(file.read(4), "little")
+    tag = file.read(4)
+    length = int.from_bytes(file.read(4), "little")
     return file.tell() + length if tag == b"RIFF" and 0 < length < 0xFFFFFFFF else None
 
 
 def _box_end(file: BinaryIO) -> int | None:
-    start, length, tag = file.tell(), int.from_bytes(file.read(4)), file.read(4)
+    start = file.tell()
+    length = int.from_bytes(file.read(4))
+    tag = file.read(4)
     if length == 1:
         length = int.from_bytes(file.read(8))
     return start + length if length and tag.isalnum() else None
@@ -57,9 +77,7 @@ def is_broken_matroska(path: Path) -> bool:
     size = end = path.stat().st_size
     with path.open("rb") as file:
         while file.tell() < end:
-            (tag, _), (coded, width) = _ebml_number(file), _ebml_number(file)
-            unknown = (1 << 7 * width) - 1  # of files written to a pipe
-            stop = file.tell() + (0 if coded & unknown == unknown else coded & unknown)
+            tag, stop = _ebml_element(file)
             if tag not in MATROSKA_ELEMENTS or stop > size:
                 return True
             if tag == SEGMENT and stop > file.tell():
@@ -67,6 +85,15 @@ def is_broken_matroska(path: Path) -> bool:
             if tag not in (SEGMENT, CLUSTER):
                 file.seek(stop)
     return False
+
+
+def _ebml_element(file: BinaryIO) -> tuple[int, int]:
+    """The ID of the element that starts here, and its end, or its body's start if none is given."""
+    tag, _ = _ebml_number(file)
+    coded, width = _ebml_number(file)
+    unknown = (1 << 7 * width) - 1  # of files written to a pipe
+    length = coded & unknown
+    return tag, file.tell() + (0 if length == unknown else length)
 
 
 def _ebml_number(file: BinaryIO) -> tuple[int, int]:

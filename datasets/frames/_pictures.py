@@ -37,12 +37,34 @@ class StreamInfo:
         return self.height, self.width
 
 
+@dataclass(frozen=True)
+class Orientation:
+    """How a coded picture is turned and mirrored for display: transposed first, then flipped."""
+
+    transposed: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+
+    def apply(self, image: np.ndarray) -> np.ndarray:
+        """The (H, W, ...) image as it is shown, contiguous."""
+        if self.transposed:
+            image = image.swapaxes(0, 1)
+        if self.flip_x:
+            image = image[:, ::-1]
+        if self.flip_y:
+            image = image[::-1]
+        return np.ascontiguousarray(image)
+
+
+UPRIGHT = Orientation()
+
+
 @dataclass(slots=True)
 class CodedVectors:
     """FFmpeg's vectors for one frame, which point to the frame before."""
 
     records: np.ndarray
-    quarter_turns: int = 0
+    orientation: Orientation = UPRIGHT
 
 
 @dataclass(slots=True)
@@ -68,29 +90,43 @@ class Picture:
 
 
 def check_size(name: object, width: int, height: int) -> None:
+    """Refuse pictures over the limit."""
     if max(width, height) > MAX_SIDE_PX:
         cause = f"its {width}x{height} pictures are over the limit of {MAX_SIDE_PX} px a side"
         raise bad_input(name, cause, "Scale the recording down")
 
 
 def size_change(name: object, index: int, old: tuple[int, ...], new: tuple[int, ...]) -> InputError:
+    """The error for a stream whose (H, W) shape changes at frame `index`."""
     cause = f"the size changes from {old[1]}x{old[0]} to {new[1]}x{new[0]} at frame {index}"
     return bad_input(name, cause, "Split the recording there, or scale it to one size")
 
 
+def depth_as_rgb(name: object) -> InputError:
+    """The error for certain depth where RGB is asked for."""
+    cause = "it is depth (one channel of more than 8 bits), and RGB is asked for"
+    return bad_input(name, cause, "Pass it as depth, or give the RGB stream in 8 bits")
+
+
 def check_grey(name: object, colour: np.ndarray) -> None:
     """Refuse an (H, W, 3) depth picture whose channels differ."""
-    if np.ptp(colour[::4, ::4, :3], axis=2).mean() > MAX_GREY_TINT:
+    sample = colour[::4, ::4, :3]
+    allowed = MAX_GREY_TINT if colour.dtype.kind in "ui" else 0
+    if np.ptp(sample, axis=2).mean() > allowed:
         cause = "it is in colour, so it is an RGB stream or colourised depth"
         raise bad_input(name, cause, "Give the sensor's own single-channel depth")
+
+
+def stream_of_frame(shape: tuple[int, ...], dtype: np.dtype) -> str:
+    """The stream that such a frame is of: depth if it has one channel of more than 8 bits."""
+    return "depth" if shape[2:] in [(), (1,)] and dtype.itemsize > 1 else "rgb"
 
 
 def picture_of(name: object, image: np.ndarray, *, depth: bool) -> Picture:
     """The picture of one frame in memory: (H, W) depth, or (H, W) grey or (H, W, 3) RGB uint8."""
     if depth:
         return Picture(depth_of(name, image))
-    luma = luma_of(name, image)
-    return Picture(luma, full_range=True, colour=partial(_rgb_of, image))
+    return Picture(luma_of(name, image), full_range=True, colour=partial(_rgb_of, image))
 
 
 def _rgb_of(image: np.ndarray) -> np.ndarray:
@@ -100,11 +136,11 @@ def _rgb_of(image: np.ndarray) -> np.ndarray:
 
 def luma_of(name: object, image: np.ndarray) -> np.ndarray:
     """(H, W) uint8 luma of a grey or RGB uint8 image."""
+    if image.ndim >= 2 and stream_of_frame(image.shape, image.dtype) == "depth":
+        raise depth_as_rgb(name)
     if image.dtype != np.uint8 or image.shape[2:] not in [(), (1,), (3,), (4,)] or image.ndim < 2:
         cause = f"a {image.dtype} frame of shape {image.shape} is no grey or RGB picture"
-        raise bad_input(
-            name, cause, "Give uint8 frames of (H, W) or (H, W, 3), or pass it as depth"
-        )
+        raise bad_input(name, cause, "Give uint8 frames of (H, W) or (H, W, 3)")
     if image.ndim == 2 or image.shape[2] == 1:
         return np.array(image.reshape(image.shape[:2]), order="C")
     return cv2.cvtColor(np.ascontiguousarray(image), cv2.COLOR_RGB2GRAY)

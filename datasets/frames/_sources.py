@@ -1,102 +1,217 @@
 """One way to read a stream's pictures, whatever it is stored as."""
 
+import json
 import os
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+import re
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
-from mfhodg.datasets.clips import Clip, Joined, NamedFrames, Source, name_of
+from mfhodg.datasets._text import find_header
+from mfhodg.datasets.clips import Clip, Joined, NamedFrames, Source
+from mfhodg.datasets.events._columns import names_events
 from mfhodg.datasets.events._recording import EVENT_SUFFIXES
-from mfhodg.datasets.frames._arrays import ARRAY_SUFFIXES, load_array, probe_array, probe_array_file
-from mfhodg.datasets.frames._images import IMAGE_SUFFIXES, frame_names, image_names, image_reader
-from mfhodg.datasets.frames._pictures import Picture, StreamInfo, depth_of, picture_of, size_change
-from mfhodg.datasets.frames._video import is_deep_grey, probe_video, read_video, video_times
+from mfhodg.datasets.frames._array_files import MatReader, NpyReader, NpzReader
+from mfhodg.datasets.frames._arrays import MemoryReader
+from mfhodg.datasets.frames._bags import BAG_SUFFIXES, BagReader, is_bag_folder
+from mfhodg.datasets.frames._folders import FolderReader, NamedFramesReader
+from mfhodg.datasets.frames._images import IMAGE_SUFFIXES, TIFF_SUFFIXES, TiffReader
+from mfhodg.datasets.frames._pictures import Picture, StreamInfo
+from mfhodg.datasets.frames._reader import (
+    Address,
+    Reader,
+    Track,
+    Wanted,
+    every,
+    main_tracks,
+    named_track,
+)
+from mfhodg.datasets.frames._video import VIDEO_SUFFIXES, VideoReader
 from mfhodg.errors import InputError, bad_input
 
-STRAY_SUFFIXES = {"", ".db", ".ini", ".log", ".py", ".srt", ".xml", ".json"}
-STRAY_SUFFIXES |= {".txt", ".md", ".pdf", ".xlsx"}
-Images = tuple[int, Callable[[int], np.ndarray | None]]  # their count, and each by its index
+STREAMS = ("rgb", "depth", "events")
+# The reader of each suffix. FFmpeg is tried on any other file.
+READERS: dict[str, Callable[[Address], Reader]] = {
+    ".npy": NpyReader,
+    ".npz": NpzReader,
+    ".mat": MatReader,
+    ".zip": FolderReader,
+    **dict.fromkeys(TIFF_SUFFIXES, TiffReader),
+    **dict.fromkeys(BAG_SUFFIXES, BagReader),
+}
+# What a file is taken for when it cannot be read, so that it is refused and not passed over.
+LIKELY_STREAMS = {
+    **dict.fromkeys([*VIDEO_SUFFIXES, *BAG_SUFFIXES, *TIFF_SUFFIXES, ".zip", ".npy"], "rgb"),
+    **dict.fromkeys([".mat", ".npz"], "depth"),
+}
+DOCUMENT_SUFFIXES = (".txt", ".md", ".pdf", ".json", ".xml", ".srt", ".log", ".ini", ".db", ".py")
+TABLE_HEAD_BYTES = 2**16
+BARE_EVENT = re.compile(r"(-?[\d.]+[,; \t]+){3}-?[\d.]+\r?\n")
 
 
-def existing(source: Any) -> Path:
-    """The source as a path to something that can be read."""
+def _address_of(source: Any) -> Address:
+    """A name that exists is taken whole. Otherwise a `#` may set off a track."""
     try:
         path = Path(source)
     except TypeError as error:
         cause = "it is no recording"
         raise bad_input(type(source).__name__, cause, "Give a path or an array") from error
-    if not (path.is_file() or path.is_dir()):
-        raise bad_input(path, "there is no such file or folder", "Check the path")
-    if path.is_file() and path.stat().st_size == 0:
-        raise bad_input(path, "the file is empty", "Copy or record it again")
-    return path
+    text = str(path)
+    at = len(text)
+    while at > 0:
+        if os.path.exists(text[:at]):
+            return Address(Path(text[:at]), text[at + 1 :])
+        at = text.rfind("#", 0, at)
+    return Address(path)
 
 
 def file_of(source: str | os.PathLike[str]) -> Path:
     """The file or folder itself, without the `#track` that may follow its name."""
-    text = os.fspath(source)
-    heads = [text[:at] for at, letter in enumerate(text) if letter == "#" and at]
-    return Path(next(filter(os.path.exists, [text, *reversed(heads)]), text))
+    return _address_of(source).path
+
+
+def existing(source: Any) -> Path:
+    """The source as a path, with any `#track`, to something that can be read."""
+    path = file_of(source)
+    if not (os.path.isfile(path) or os.path.isdir(path)):
+        raise bad_input(path, "there is no such file or folder", "Check the path")
+    if not os.access(path, os.R_OK):
+        raise bad_input(path, "it may not be read", "Check its permissions")
+    if path.is_file() and path.stat().st_size == 0:
+        raise bad_input(path, "the file is empty", "Copy or record it again")
+    return Path(source)
+
+
+def _reader_of(source: Source) -> Reader:
+    if isinstance(source, np.ndarray):
+        return MemoryReader(source)
+    if isinstance(source, Joined):
+        return _JoinedReader(source)
+    if isinstance(source, NamedFrames):
+        existing(source.home)
+        return NamedFramesReader(source)
+    address = _address_of(existing(source))
+    if address.path.is_dir():
+        return BagReader(address) if is_bag_folder(address.path) else FolderReader(address)
+    return READERS.get(address.path.suffix.lower(), VideoReader)(address)
+
+
+def probe(source: Source, depth: bool) -> StreamInfo:
+    """The length, size and times of the source's depth or RGB, after the checks that are quick."""
+    return _reader_of(source).probe(depth=depth)
+
+
+def read_pictures(
+    source: Source, depth: bool, wanted: Wanted = every, *, first: int = 0
+) -> Generator[tuple[int, Picture]]:
+    """The index and picture of each wanted frame from `first` on.
+
+    Only a video has to decode the others, and it starts at the key frame before `first`.
+    """
+    yield from _reader_of(source).pictures(depth=depth, wanted=wanted, first=first)
+
+
+def read_images(source: Source, *, depth: bool) -> Iterator[np.ndarray]:
+    """The pixels of every frame that was not dropped."""
+    return (p.pixels for _, p in read_pictures(source, depth=depth) if p.pixels is not None)
+
+
+def tracks_in(source: Source) -> list[Track]:
+    """Every track of the source, or the one that its `#` names."""
+    if not isinstance(source, str | os.PathLike):
+        return _reader_of(source).tracks()
+    address = _address_of(existing(source))
+    suffix = address.path.suffix.lower() if address.path.is_file() else ""
+    if suffix not in READERS and suffix in (*IMAGE_SUFFIXES, *DOCUMENT_SUFFIXES):
+        return []
+    if suffix not in READERS and suffix in EVENT_SUFFIXES:
+        is_stray = suffix == ".csv" and not _is_event_table(address.path)
+        return [] if is_stray else [Track("events", "events")]
+    tracks = _reader_of(source).tracks()
+    if not tracks and suffix in (*VIDEO_SUFFIXES, *BAG_SUFFIXES):
+        raise bad_input(address, "it holds no pictures", "Give a recording of frames")
+    return [named_track(address, tracks)] if address.track else tracks
+
+
+def _is_event_table(path: Path) -> bool:
+    """Whether a CSV names the columns of events, or is bare numbers that may be such columns."""
+    with path.open("rb") as file:
+        head = file.read(TABLE_HEAD_BYTES)
+    text = head.decode(json.detect_encoding(head), errors="replace")
+    lines = [line.lstrip("# ") for line in text.splitlines()]
+    return bool(BARE_EVENT.match(text) or find_header(lines, names_events))
 
 
 def streams_in(source: Source) -> tuple[str, ...]:
-    """Which of "rgb", "depth" and "events" a path or array holds; none for a stray file."""
-    if isinstance(source, NamedFrames):
-        return ("depth",)
-    if isinstance(source, Joined):
-        return streams_in(source.parts[0])
-    if isinstance(source, np.ndarray):
-        if source.ndim < 3:
-            return ("events",)
-        return ("depth",) if source.itemsize > 1 else ("rgb",)
+    """Which of "rgb", "depth" and "events" the source holds; none if it is no recording.
+
+    Frames of one channel and more than 8 bits are depth. A damaged file is judged by its suffix,
+    and left to fail when it is probed.
+    """
     try:
-        stream = stream_of(file_of(source))
+        tracks = main_tracks(tracks_in(source))
     except InputError:
-        stream = "rgb"
-    return (stream,) if stream else ()
+        return _likely_streams(source)
+    return tuple(stream for stream in STREAMS if any(t.stream == stream for t in tracks))
+
+
+def _likely_streams(source: Source) -> tuple[str, ...]:
+    if not isinstance(source, str | os.PathLike):
+        return ("depth",) if isinstance(source, NamedFrames) else ()
+    address = _address_of(source)
+    suffix = address.path.suffix.lower()
+    if suffix in LIKELY_STREAMS:
+        return (LIKELY_STREAMS[suffix],)
+    if address.track or os.path.isdir(address.path):
+        return ("rgb",)
+    return ("events",) if suffix in EVENT_SUFFIXES and suffix != ".csv" else ()
+
+
+class _JoinedReader(Reader):
+    """Sources of one size, played one after the other, without a clock."""
+
+    def __init__(self, source: Joined) -> None:
+        self._source = source
+
+    def tracks(self) -> list[Track]:
+        return tracks_in(self._source.parts[0])
+
+    def probe(self, *, depth: bool) -> StreamInfo:
+        parts = [probe(part, depth=depth) for part in self._source.parts]
+        if len({part.shape for part in parts}) > 1:
+            raise bad_input(self._source, "they differ in size", "Scale them to one size")
+        return StreamInfo(sum(part.frames for part in parts), parts[0].width, parts[0].height)
+
+    def pictures(
+        self, *, depth: bool, wanted: Wanted, first: int
+    ) -> Generator[tuple[int, Picture]]:
+        start = 0
+        for part in self._source.parts:
+            frames = probe(part, depth=depth).frames
+            if start + frames > first:
+                with closing(
+                    read_pictures(part, depth=depth, first=max(first - start, 0))
+                ) as pairs:
+                    for number, picture in pairs:
+                        if wanted(start + number):
+                            yield start + number, picture
+            start += frames
 
 
 def frame_times(source: Source, frames: int, fps: float) -> np.ndarray:
-    """(frames + 1,) seconds: when each frame starts and the last ends. Only a video knows its
-    own; anything else is taken to run at `fps`."""
-    if isinstance(source, str | os.PathLike) and is_video(source):
-        times, fps = video_times(Path(source)), probe(source, False).fps or fps
-        if len(times) >= frames:
-            return np.append(times, times[-1] + 1 / fps)
-    return np.arange(frames + 1) / fps
-
-
-def is_video(source: Source) -> bool:
-    if isinstance(source, np.ndarray | NamedFrames | Joined):
-        return False
-    path = existing(source)
-    return path.is_file() and path.suffix.lower() not in (*ARRAY_SUFFIXES, ".zip")
+    """(frames + 1,) seconds: when each frame starts and the last ends."""
+    info = probe(source, depth="rgb" not in streams_in(source))
+    if info.times_s is None or info.fps is None or info.frames < frames:
+        return np.arange(frames + 1) / fps
+    return np.append(info.times_s, info.times_s[-1] + 1 / info.fps)
 
 
 def stream_of(path: Path) -> str | None:
-    """Whether a file or folder of frames is "rgb", "depth" or "events"; None if it is a stray.
-
-    Frames deeper than 8 bits are depth. A file that cannot be read is left to fail as a video.
-    """
-    suffix = path.suffix.lower()
-    if path.is_dir() or suffix == ".zip":
-        if not image_names(path):
-            return None
-        with image_reader(path, depth=True) as read:
-            image = read(frame_names(path)[0])
-        return "depth" if image.ndim == 2 and image.itemsize > 1 else "rgb"
-    if suffix == ".npy" and (array := load_array(path)).ndim >= 3:
-        return "depth" if array.itemsize > 1 else "rgb"
-    if suffix in (*EVENT_SUFFIXES, ".mat"):
-        return "depth" if suffix == ".mat" else "events"
-    if suffix in (*IMAGE_SUFFIXES, *STRAY_SUFFIXES):
-        return None
-    return "depth" if is_deep_grey(path) else "rgb"
+    """The first of the streams in a file or folder; None if it is a stray."""
+    return next(iter(streams_in(path)), None)
 
 
 def clip_of(item: Any, likely: str | None = None) -> Clip:
@@ -105,84 +220,3 @@ def clip_of(item: Any, likely: str | None = None) -> Clip:
         return item
     stream = stream_of(existing(item)) or "rgb"
     return Clip(**{likely if likely in ("rgb", "depth") and stream != "events" else stream: item})
-
-
-def probe(source: Source, depth: bool) -> StreamInfo:
-    """The stream's length and size, after the checks that are quick."""
-    if isinstance(source, np.ndarray):
-        return probe_array(name_of(source), source.shape)
-    if isinstance(source, Joined):
-        parts = [probe(part, depth) for part in source.parts]
-        if len({part.shape for part in parts}) > 1:
-            raise bad_input(source, "they differ in size", "Scale them to one size")
-        return replace(parts[0], frames=sum(part.frames for part in parts), times_s=None)
-    if not isinstance(source, NamedFrames):
-        if is_video(source):
-            info = probe_video(Path(source))
-            if depth:
-                next(read_video(Path(source), True, lambda _: True))  # refuses colour
-            return info
-        if Path(source).is_file() and Path(source).suffix.lower() in ARRAY_SUFFIXES:
-            return probe_array_file(Path(source))
-    elif absent := set(filter(None, source.names)) - set(image_names(existing(source.home))):
-        cause = f"{len(absent)} of its frames are missing, such as {min(absent)}"
-        raise bad_input(source, cause, "Copy it again")
-    with _images(source, depth) as (count, image_at):
-        first = next((i for i in map(image_at, range(count)) if i is not None), None)
-    if first is None:
-        raise bad_input(source, "none of its frames is there", "Check the folder")
-    if depth:
-        depth_of(source, first)
-    return StreamInfo(count, first.shape[1], first.shape[0])
-
-
-def read_pictures(
-    source: Source, depth: bool, wanted: Callable[[int], bool] = lambda _: True, *, first: int = 0
-) -> Generator[tuple[int, Picture]]:
-    """The index and picture of each wanted frame. Only a video has to decode the others."""
-    if first:
-        yield from read_pictures(source, depth, lambda index: index >= first and wanted(index))
-        return
-    if isinstance(source, Joined):
-        pictures = (picture for part in source.parts for _, picture in read_pictures(part, depth))
-        yield from (pair for pair in enumerate(pictures) if wanted(pair[0]))
-        return
-    if not isinstance(source, np.ndarray | NamedFrames) and is_video(source):
-        yield from read_video(Path(source), depth, wanted)
-        return
-    name, shape = name_of(source), None
-    with _images(source, depth) as (count, image_at):
-        for index in filter(wanted, range(count)):
-            if (image := image_at(index)) is None:
-                yield index, Picture(None)
-                continue
-            shape = shape or image.shape[:2]
-            if image.shape[:2] != shape:
-                raise size_change(name, index, shape, image.shape)
-            yield index, picture_of(name, image, depth=depth)
-
-
-def read_images(source: Source, depth: bool) -> Iterator[np.ndarray]:
-    """The pixels of every frame that was not dropped."""
-    return (p.pixels for _, p in read_pictures(source, depth) if p.pixels is not None)
-
-
-@contextmanager
-def _images(source: Source, depth: bool) -> Iterator[Images]:
-    if isinstance(source, np.ndarray):
-        yield probe_array(name_of(source), source.shape).frames, source.__getitem__
-        return
-    home = existing(source.home if isinstance(source, NamedFrames) else source)
-    if home.is_file() and home.suffix.lower() == ".npy":
-        # A map of its own for each frame, so that pages once read do not pile up in memory.
-        yield probe_array_file(home).frames, lambda index: np.array(load_array(home)[index])
-    elif home.is_file() and home.suffix.lower() == ".mat":
-        frames = load_array(home)
-        count = probe_array(home, frames.shape).frames
-        fast = frames.dtype in (np.uint8, np.uint16, np.float32, np.float64)
-        yield count, lambda index: cv2.transpose(frames[index].T) if fast else frames[index]
-    else:
-        names: Sequence[str | None]
-        names = source.names if isinstance(source, NamedFrames) else frame_names(home)
-        with image_reader(home, depth) as read:
-            yield len(names), lambda index: read(name) if (name := names[index]) else None

@@ -1,219 +1,166 @@
 """Decode a video file into upright pictures, with its own motion vectors where they are right."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
-from pathlib import Path
-from typing import Any
+from collections.abc import Generator, Iterator
+from itertools import chain
 
 import av
-import numpy as np
+from av.video.frame import PictureType
 
-from mfhodg._kernels import exact_kernel
-from mfhodg.datasets.frames._clock import nominal_rate, rising
-from mfhodg.datasets.frames._containers import is_broken_matroska, is_truncated
-from mfhodg.datasets.frames._pictures import (
-    MAX_SIDE_PX,
-    Picture,
-    StreamInfo,
-    check_grey,
-    check_size,
-    depth_of,
-    size_change,
+from mfhodg.datasets.frames._demux import (
+    Decoder,
+    damaged,
+    kind_of,
+    open_container,
+    open_track,
+    video_tracks,
 )
+from mfhodg.datasets.frames._pictures import Picture, StreamInfo, check_grey, size_change
+from mfhodg.datasets.frames._planes import Display, depth_picture, is_lossless, luma_picture
+from mfhodg.datasets.frames._reader import Address, Reader, Track, Wanted
+from mfhodg.datasets.frames._video_index import KeyFrame, VideoIndex, index_of, stamp_of
 from mfhodg.datasets.motion._vectors import VectorReader
-from mfhodg.errors import InputError, bad_input
 
-OPEN_OPTIONS = {"protocol_whitelist": "file"}  # a playlist in disguise never reaches the network
-DECODE_OPTIONS = {"err_detect": "+crccheck+explode", "max_pixels": str(MAX_SIDE_PX**2)}
-NOT_RECORDINGS = {"tty", "concat", "hls", "bin", "xbin", "idf", "adf"}  # text that FFmpeg "plays"
-LOSSLESS_CODECS = {"ffv1", "rawvideo", "png", "huffyuv", "ffvhuff", "utvideo", "magicyuv"}
-VIDEO_BLACK = 16
-RINGING_LEVELS = 6
+VIDEO_SUFFIXES = (
+    *(".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
+    *(".wmv", ".asf", ".flv", ".ogv", ".3gp", ".vob", ".mxf", ".nut", ".dv", ".y4m", ".ivf"),
+    *(".264", ".h264", ".265", ".h265", ".hevc", ".m2v", ".mjpeg", ".mjpg"),
+)
 GREY_CHECK_EVERY = 500
+SEEK_MARGIN_S = 1  # some containers land just after the time that is asked for
+Decoded = tuple[av.VideoFrame, av.Packet]  # a frame, and the packet that brought it out
 
 
-def _damaged(path: Path, cause: str) -> InputError:
-    remedy = "Copy it again, or keep what is left with: ffmpeg -i FILE repaired.mp4"
-    return bad_input(path, cause, remedy)
+class _SeekMissed(Exception):
+    """The container or codec did not start at the key frame."""
 
 
-@contextmanager
-def _open(path: Path) -> Iterator[av.VideoStream]:
-    try:
-        container = av.open(path, container_options=OPEN_OPTIONS)  # a Path is never a pattern
-    except av.FFmpegError as error:
-        cause = f"it is no video, or a truncated one ({error.strerror})"
-        raise bad_input(path, cause, "Check that it plays, and copy it again if not") from error
-    with container:
-        cover = av.stream.Disposition.attached_pic
-        streams = [s for s in container.streams.video if not s.disposition & cover]
-        if not streams or not streams[0].codec_context or container.format.name in NOT_RECORDINGS:
-            raise bad_input(path, "it has no video stream that FFmpeg decodes", "Give a video")
-        if is_truncated(path, container.format.name):
-            raise _damaged(path, "it is truncated")
-        if container.format.name.startswith("matroska") and is_broken_matroska(path):
-            raise _damaged(path, "it is truncated or corrupt")
-        codec = streams[0].codec_context
-        check_size(path, codec.width, codec.height)
-        codec.thread_count = 1  # recordings run side by side instead
-        codec.options = {**DECODE_OPTIONS, **VectorReader.options(codec)}
+class VideoReader(Reader):
+    """Any file that FFmpeg decodes."""
+
+    def __init__(self, address: Address) -> None:
+        self._address = address
+
+    def tracks(self) -> list[Track]:
+        with open_container(self._address) as container:
+            kind = kind_of(container)
+            is_still = kind == "image2" or kind.endswith("_pipe")
+            if is_still and self._address.path.suffix.lower() not in VIDEO_SUFFIXES:
+                return []
+            return video_tracks(container)
+
+    def probe(self, *, depth: bool) -> StreamInfo:
+        return index_of(self._address, depth=depth).info
+
+    def pictures(
+        self, *, depth: bool, wanted: Wanted, first: int
+    ) -> Generator[tuple[int, Picture]]:
+        index = index_of(self._address, depth=depth) if first else None
         try:
-            yield streams[0]
+            with open_track(self._address, depth=depth) as decoder:
+                yield from _Playback(decoder, depth=depth).pictures(wanted, first, index)
+        except _SeekMissed:
+            with open_track(self._address, depth=depth) as decoder:
+                yield from _Playback(decoder, depth=depth).pictures(wanted, first, None)
+
+
+class _Playback:
+    """One pass over a track, in display order."""
+
+    def __init__(self, decoder: Decoder, *, depth: bool) -> None:
+        self._decoder = decoder
+        self._depth = depth
+        decoder.codec.options.update(VectorReader.options(decoder.codec))
+        self._decoded = self._decode(decoder.packets())
+
+    def pictures(
+        self, wanted: Wanted, first: int, index: VideoIndex | None
+    ) -> Iterator[tuple[int, Picture]]:
+        """With an `index`, it jumps to the key frame before `first` once that changes nothing."""
+        key = index.key_before(first) if index else None
+        number = 0
+        while decoded := next(self._decoded, None):
+            frame, packet = decoded
+            self._follow(number, frame, packet)
+            if number >= first and wanted(number):
+                yield number, self._picture(frame)
+            number += 1
+            if key and index and number < key.number and self._is_settled(index):
+                self._decoded = self._decode_from(key)
+                number = key.number
+        self._check_whole(number)
+
+    def _decode(self, packets: Iterator[av.Packet]) -> Iterator[Decoded]:
+        decoder = self._decoder
+        for packet in packets:
+            for frame in decoder.decode(packet, pictured=decoder.holds_picture(packet)):
+                yield frame, packet
+        for frame in decoder.flush():
+            yield frame, av.Packet()
+
+    def _follow(self, number: int, frame: av.VideoFrame, packet: av.Packet) -> None:
+        address = self._decoder.address
+        shape = (frame.height, frame.width)
+        if number == 0:
+            self._shape = shape
+            self._display = Display(self._decoder, frame)
+            self._vectors = VectorReader(self._decoder.codec, self._display.orientation)
+            self._vectors.trusted &= not self._display.is_reshaped
+            self._lossless = self._depth and is_lossless(self._decoder)
+            self._interlaced = False
+        if shape != self._shape:
+            raise size_change(address, number, self._shape, shape)
+        if self._depth and number % GREY_CHECK_EVERY in (0, 8):  # a first frame can be blank
+            check_grey(address, frame.to_ndarray(format="rgb24"))
+        self._interlaced |= frame.interlaced_frame
+        self._vectors.advance(frame, packet)
+
+    def _picture(self, frame: av.VideoFrame) -> Picture:
+        vectors = self._vectors.read(frame)
+        if not self._depth:
+            return luma_picture(frame, self._display, vectors)
+        address = self._decoder.address
+        return depth_picture(address, frame, self._display, vectors, lossless=self._lossless)
+
+    def _check_whole(self, count: int) -> None:
+        decoder = self._decoder
+        if not count:
+            raise damaged(decoder.address, "it is corrupt: none of its frames can be decoded")
+        if decoder.lost and not self._interlaced:  # each field may have a packet of its own
+            raise damaged(decoder.address, f"it is corrupt: {decoder.lost} of its frames are lost")
+
+    def _is_settled(self, index: VideoIndex) -> bool:
+        """Whether the frames so far have shown if the stream's vectors can be trusted."""
+        if not self._vectors.trusted:
+            return True
+        # The top layer of a layered stream, which ends the trust, starts at its second frame.
+        return self._decoder.fed > 2 and not self._vectors.undecided and not index.reordered
+
+    def _decode_from(self, key: KeyFrame) -> Iterator[Decoded]:
+        packets = self._packets_from(key)
+        self._decoder.restart()
+        number = self._decoder.fed
+        decoded = self._decode(packets)
+        # An open group starts with frames that are shown before its key frame.
+        for frame, packet in decoded:
+            if frame.pts == number and frame.pict_type == PictureType.I:
+                return chain([(frame, packet)], decoded)
+            if frame.pts == number:
+                break
+        raise _SeekMissed
+
+    def _packets_from(self, key: KeyFrame) -> Iterator[av.Packet]:
+        decoder = self._decoder
+        margin = int(SEEK_MARGIN_S / (decoder.stream.time_base or 1))
+        earliest = decoder.stream.start_time or 0
+        try:
+            decoder.container.seek(max(key.stamp - margin, earliest), stream=decoder.stream)
         except av.FFmpegError as error:
-            raise _damaged(path, f"it is corrupt ({error.strerror})") from error
-
-
-def _packets(path: Path, stream: av.VideoStream) -> Iterator[av.Packet]:
-    """The stream's packets, the flushing one included, checked against the container's index."""
-    container, count, end = stream.container, 0, 0
-    assert isinstance(container, av.container.InputContainer)
-    kind = container.format.name.split(",")[0]
-    listed = len(stream.index_entries) if kind in ("avi", "mov") else 0
-    for packet in container.demux(stream):
-        if packet.is_corrupt:
-            raise _damaged(path, f"it is truncated or corrupt near frame {count}")
-        if packet.size:
-            count, end = count + 1, (packet.pos or 0) + packet.size
-        yield packet
-    if count < listed:
-        raise _damaged(path, f"it is corrupt: {listed - count} of its {listed} frames are lost")
-    if kind == "yuv4mpegpipe" and end < path.stat().st_size:
-        raise _damaged(path, "it is truncated")
-    if not count:
-        raise bad_input(path, "it has no frames", "Give a video")
-
-
-def probe_video(path: Path) -> StreamInfo:
-    """Count the frames, which headers lie about, decoding only the first."""
-    with _open(path) as stream:
-        count, first = 0, None
-        for packet in _packets(path, stream):
-            count += packet.size > 0 and not packet.is_discard
-            first = first or next(iter(packet.decode()), None)
-        if not isinstance(first, av.VideoFrame):
-            raise _damaged(path, "none of its frames can be decoded")
-        width, height = (first.width, first.height)[:: -1 if _quarter_turns(first) % 2 else 1]
-        fps = float(stream.guessed_rate or 25)
-    times_s = video_times(path)
-    if len(times_s) != count:
-        times_s = np.arange(count) / fps
-    fps = nominal_rate(times_s, stated=fps) or fps
-    return StreamInfo(count, width, height, fps, rising(times_s, fps), key_frames=np.zeros(1, int))
-
-
-def video_times(path: Path) -> np.ndarray:
-    """Each frame's second, from the first; none if the stream has no timestamps."""
-    with _open(path) as stream:
-        packets = (p for p in _packets(path, stream) if p.size and not p.is_discard)
-        stamps = np.sort([p.pts for p in packets if p.pts is not None])
-        return (stamps - stamps[:1]) * float(stream.time_base or 0)
-
-
-def is_deep_grey(path: Path) -> bool:
-    """Whether this is a single-channel video of more than 8 bits, as only depth is."""
-    with suppress(InputError), _open(path) as stream:
-        layout = stream.codec_context.format
-        return bool(layout and layout.name.startswith("gray") and layout.components[0].bits > 8)
-    return False
-
-
-def _frames(path: Path, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-    index, shape = 0, None
-    for packet in _packets(path, stream):
-        for frame in stream.decode(packet):
-            if frame.is_corrupt:
-                raise _damaged(path, f"it is truncated or corrupt at frame {index}")
-            shape = shape or (frame.height, frame.width)
-            if shape != (frame.height, frame.width):
-                raise size_change(path, index, shape, (frame.height, frame.width))
-            yield frame
-            index += 1
-    if not index:
-        raise _damaged(path, "none of its frames can be decoded")
-
-
-def read_video(
-    path: Path, depth: bool, wanted: Callable[[int], bool]
-) -> Iterator[tuple[int, Picture]]:
-    """The index and picture of each wanted frame, in display order."""
-    with _open(path) as stream:
-        lossy = stream.codec_context.name not in LOSSLESS_CODECS
-        for index, frame in enumerate(_frames(path, stream)):
-            if index == 0:
-                turns, plane_type = _quarter_turns(frame), _plane_type(frame.format)
-                vectors = VectorReader(stream.codec_context, turns)
-            if depth and index % GREY_CHECK_EVERY in (0, 8):  # a first frame can be blank
-                check_grey(path, frame.to_ndarray(format="rgb24"))
-            vectors.advance(frame)
-            if not wanted(index):
-                continue
-            pixels = _plane(frame, plane_type, depth)
-            pixels = np.ascontiguousarray(np.rot90(pixels, turns) if turns else pixels)
-            picture = Picture(pixels, vectors.read(frame), frame.interlaced_frame and not turns)
-            picture.full_range = plane_type is None or frame.color_range == 2
-            picture.colour = partial(_colour, frame, turns)
-            yield index, _cut_holes(path, picture, frame, lossy) if depth else picture
-
-
-def _colour(frame: av.VideoFrame, turns: int) -> np.ndarray:
-    return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), turns))
-
-
-def _quarter_turns(frame: av.VideoFrame) -> int:
-    return round(frame.rotation / 90) % 4
-
-
-def _plane_type(layout: av.VideoFormat) -> str | None:
-    """The NumPy type of the first plane, if that holds luma and nothing else."""
-    if not layout.name.startswith(("yuv", "gray", "nv12", "nv21")) or "grayf" in layout.name:
-        return None
-    if layout.components[0].bits == 8:
-        return "u1"
-    return ">u2" if layout.is_big_endian else "<u2"
-
-
-def _plane(frame: av.VideoFrame, plane_type: str | None, depth: bool) -> np.ndarray:
-    if plane_type is None or (plane_type != "u1" and not depth):
-        deep = depth and frame.format.components[0].bits > 8
-        return frame.to_ndarray(format="gray16le" if deep else "gray")
-    plane: Any = frame.planes[0]
-    rows = np.frombuffer(plane, plane_type).reshape(frame.height, -1)
-    return rows[:: 1 if plane.line_size > 0 else -1, : frame.width]
-
-
-def _cut_holes(path: Path, picture: Picture, frame: av.VideoFrame, lossy: bool) -> Picture:
-    """Zero a depth frame's holes, which video stores as black and lossy coding smears."""
-    plane = picture.pixels
-    assert plane is not None
-    name = frame.format.name
-    limited = name.startswith(("yuv", "nv")) and frame.color_range != 2 and "yuvj" not in name
-    level = 1 << max(frame.format.components[0].bits - 8, 0)
-    floor = (VIDEO_BLACK * limited + RINGING_LEVELS * lossy) * level
-    if not lossy:
-        return Picture(depth_of(path, np.where(plane > floor, plane, 0)))
-    picture.pixels, any_left = _without_rims(plane, plane.dtype.type(floor))
-    if not any_left:
-        return Picture(None)
-    if level == 1:
-        picture.grey, picture.black = plane, floor
-    return picture
-
-
-@exact_kernel
-def _without_rims(plane: np.ndarray, floor: np.integer) -> tuple[np.ndarray, bool]:
-    """`plane` with 0 within 2 px of any value up to `floor`, and whether anything is left."""
-    height, width = plane.shape
-    out, least, left = np.empty_like(plane), np.empty(width + 4, plane.dtype), False
-    for y in range(height):
-        a, b, row = plane[max(y - 2, 0)], plane[max(y - 1, 0)], plane[y]
-        c, d, into = plane[min(y + 1, height - 1)], plane[min(y + 2, height - 1)], out[y]
-        for x in range(width):
-            least[x + 2] = min(a[x], b[x], row[x], c[x], d[x])
-        least[0] = least[1] = least[2]
-        least[width + 2] = least[width + 3] = least[width + 1]
-        for x in range(width):
-            solid = min(least[x], least[x + 1], least[x + 2], least[x + 3], least[x + 4]) > floor
-            into[x] = row[x] * solid
-        left = left or into.any()
-    return out, left
+            raise _SeekMissed from error
+        packets = decoder.packets_from_here()
+        for packet in packets:
+            stamp = stamp_of(decoder, packet)
+            if (stamp, packet.size) == (key.stamp, key.size):
+                return chain([packet], packets)
+            if stamp is not None and stamp > key.stamp:
+                break
+        raise _SeekMissed

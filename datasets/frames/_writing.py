@@ -17,26 +17,35 @@ def write_video(
     options: Mapping[str, str] | None = None,
     pix_fmt: str = "yuv420p",
     fps: float = 30,
+    *,
+    comment: str = "",
 ) -> Path:
-    """Write (H, W) grey or (H, W, 3) RGB frames. The suffix of `path` picks the container."""
+    """Write (H, W) grey or (H, W, 3) RGB frames.
+
+    The suffix of `path` picks the container, in whose metadata a `comment` is kept.
+    """
     if options is None:
         options = MPEG4 if codec == "mpeg4" else {}
     with av.open(path, "w") as container:
+        if comment:
+            container.metadata["comment"] = comment
         stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), dict(options))
         assert isinstance(stream, av.VideoStream)
         encoder = stream.codec_context
-        encoder.pix_fmt, encoder.thread_count = pix_fmt, 1
+        encoder.pix_fmt = pix_fmt
+        encoder.thread_count = 1
         for index, image in enumerate(frames):
             if index == 0:
                 encoder.height, encoder.width = image.shape[:2]
-            layout = "rgb24" if image.ndim == 3 else "gray16le" if image.itemsize == 2 else "gray"
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format=layout)
-            container.mux(
-                stream.encode(frame.reformat(format=pix_fmt, dst_color_range=_range(pix_fmt)))
-            )
+            container.mux(stream.encode(video_frame(image, pix_fmt)))
         container.mux(stream.encode())
     return path
 
 
-def _range(pix_fmt: str) -> str:
-    return "MPEG" if pix_fmt.startswith("yuv4") else "JPEG"
+def video_frame(image: np.ndarray, pix_fmt: str) -> av.VideoFrame:
+    """An (H, W) grey or (H, W, 3) RGB image in that pixel format, and in its usual range."""
+    grey = "gray16le" if image.itemsize == 2 else "gray"
+    layout = "rgb24" if image.ndim == 3 else grey
+    frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format=layout)
+    levels = "MPEG" if pix_fmt.startswith("yuv4") else "JPEG"
+    return frame.reformat(format=pix_fmt, dst_color_range=levels)

@@ -8,7 +8,7 @@ from av.sidedata.sidedata import SideDataContainer
 from av.video.frame import PictureType
 
 from mfhodg._kernels import exact_inlined, exact_kernel
-from mfhodg.datasets.frames._pictures import CodedVectors
+from mfhodg.datasets.frames._pictures import UPRIGHT, CodedVectors, Orientation
 
 BLOCK_PX = 8
 BRIDGE_BLOCKS = 4
@@ -18,6 +18,8 @@ VECTOR_CODECS = {
     *("mpeg1video", "mpeg2video", "mpeg4", "msmpeg4", "msmpeg4v2", "msmpeg4v3"),
     *("h263", "flv", "wmv1", "h264"),
 }
+MAX_WHOLE_PIXEL_FRAMES = 30  # moving frames without a fraction, after which none is expected
+DISPOSABLE_SLICE = 0x01  # the first byte of an H.264 slice that nothing refers to
 EXPORT = {"flags2": "+export_mvs"}
 # AVMotionVector, from libavutil/motion_vector.h
 RECORD = np.dtype(
@@ -40,14 +42,16 @@ class VectorReader:
     """Follows a stream frame by frame, and hands out its vectors only while they are right.
 
     B-frames are displayed before the P-frame that spans them, so the first B-frame is in time
-    to end the trust.
+    to end the trust. So is the first frame that the next one does not refer to.
     """
 
-    def __init__(self, codec: av.VideoCodecContext, quarter_turns: int) -> None:
-        self._codec, self._turns = codec, quarter_turns
-        self._trusted = bool(self.options(codec))
+    def __init__(self, codec: av.VideoCodecContext, orientation: Orientation) -> None:
+        self._codec = codec
+        self._orientation = orientation
         self._h264 = codec.name == "h264"
         self._subpixel = not self._h264  # x264's fastest preset searches whole pixels only
+        self._whole_pixel_frames = 0
+        self.trusted = bool(self.options(codec))
 
     @staticmethod
     def options(codec: av.VideoCodecContext) -> dict[str, str]:
@@ -55,20 +59,60 @@ class VectorReader:
         reordered = codec.has_b_frames and codec.name in ("h264", "mpeg4")  # MPEG-1 always says so
         return EXPORT if codec.name in VECTOR_CODECS and not reordered else {}
 
-    def advance(self, frame: av.VideoFrame) -> None:
-        if self._trusted:
-            simple = frame.pict_type in (PictureType.I, PictureType.P)
-            several = self._h264 and self._codec.refs > 1
-            self._trusted = simple and not several and not frame.interlaced_frame
+    @property
+    def undecided(self) -> bool:
+        """Whether it has yet to see a vector that is finer than a pixel."""
+        return self.trusted and not self._subpixel
+
+    def advance(self, frame: av.VideoFrame, packet: av.Packet) -> None:
+        """Take note of the next frame, and of the packet that brought it out."""
+        if not self.trusted:
+            return
+        simple = frame.pict_type in (PictureType.I, PictureType.P) and not frame.interlaced_frame
+        self.trusted = simple and not self._may_skip_frames(packet)
+        if self.undecided:
+            self._look_for_fractions(records_of(frame))
 
     def read(self, frame: av.VideoFrame) -> CodedVectors | None:
-        if not self._trusted:
-            return None
-        records = records_of(frame)
-        if not self._subpixel and len(records):
-            parts = (records["motion_x"] | records["motion_y"]) % records["motion_scale"]
-            self._subpixel = bool(parts.any())
-        return CodedVectors(records, self._turns) if self._subpixel else None
+        """The vectors of the frame last advanced to, or None if they cannot be trusted."""
+        if self.trusted and self._subpixel:
+            return CodedVectors(records_of(frame), self._orientation)
+        return None
+
+    def _may_skip_frames(self, packet: av.Packet) -> bool:
+        """Whether vectors from here on may point further back than the frame before."""
+        if not packet.size:
+            return False
+        if self._h264:
+            return self._codec.refs > 1 or _is_disposable_h264(packet, self._codec.extradata)
+        return self._codec.name == "flv" and _is_disposable_flv(packet)
+
+    def _look_for_fractions(self, records: np.ndarray) -> None:
+        motion = records["motion_x"] | records["motion_y"]
+        self._subpixel = bool((motion % records["motion_scale"]).any())
+        self._whole_pixel_frames += bool(motion.any())
+        self.trusted = self._subpixel or self._whole_pixel_frames < MAX_WHOLE_PIXEL_FRAMES
+
+
+def _is_disposable_h264(packet: av.Packet, extradata: bytes | None) -> bool:
+    """Whether it holds a slice with a nal_ref_idc of 0, as the top temporal layer does."""
+    if not extradata or extradata[0] != 1:  # Annex B, where start codes part the units
+        return bytes([0, 0, 1, DISPOSABLE_SLICE]) in bytes(packet)
+    data = memoryview(packet)
+    length_bytes = (extradata[4] & 3) + 1
+    start = length_bytes
+    while start < len(data):
+        if data[start] == DISPOSABLE_SLICE:
+            return True
+        start += int.from_bytes(data[start - length_bytes : start]) + length_bytes
+    return False
+
+
+def _is_disposable_flv(packet: av.Packet) -> bool:
+    """Whether a Sorenson picture's type, which follows its size, is 2."""
+    header = int.from_bytes(bytes(memoryview(packet)[:9]).ljust(9))
+    size_bits = {0: 16, 1: 32}.get(header >> 39 & 7, 0)
+    return header >> (37 - size_bits) & 3 == 2
 
 
 def field_of(
@@ -78,42 +122,57 @@ def field_of(
 
     `shape` is the upright picture's, in working pixels of `scale` coded pixels each.
     """
-    turns = vectors.quarter_turns
-    height, width = shape[::-1] if turns % 2 else shape
+    orientation = vectors.orientation
+    height, width = shape[::-1] if orientation.transposed else shape
     flow = np.zeros((-(-height // BLOCK_PX), -(-width // BLOCK_PX), 2), np.float32)
     valid = np.zeros(flow.shape[:2], np.bool_)
     _rasterise(vectors.records, float(scale), flow, valid)
-    for _ in range(turns):
-        flow = np.ascontiguousarray(np.rot90(flow)[..., ::-1] * np.asarray([1, -1], np.float32))
-        valid = np.ascontiguousarray(np.rot90(valid))
+    if orientation != UPRIGHT:
+        flow = _shown_flow(flow, orientation)
+        valid = orientation.apply(valid)
     return flow, valid, int(np.count_nonzero(valid))
+
+
+def _shown_flow(flow: np.ndarray, orientation: Orientation) -> np.ndarray:
+    if orientation.transposed:
+        flow = flow[..., ::-1]
+    signs = np.where([orientation.flip_x, orientation.flip_y], -1, 1).astype(np.float32)
+    return orientation.apply(flow * signs)
 
 
 @exact_kernel
 def _rasterise(records: np.ndarray, scale: float, flow: np.ndarray, valid: np.ndarray) -> None:
     """Give each block the vector that covers its top left corner."""
     rows, cols = valid.shape
-    per_px, pairs = np.float32(1 / (BLOCK_PX * scale)), flow.reshape(-1, 2)
-    known, almost = valid.ravel(), np.float32(0.999)
+    per_px = np.float32(1 / (BLOCK_PX * scale))
+    pairs = flow.reshape(-1, 2)
+    known = valid.ravel()
     for k in range(len(records)):
-        r = records[k]
-        if r.source >= 0:
+        record = records[k]
+        if record.source >= 0:
             continue
-        factor = np.float32(-1) / (np.float32(r.motion_scale) * np.float32(scale))
-        u, v = np.float32(r.motion_x) * factor, np.float32(r.motion_y) * factor
-        top, left = r.dst_y - (r.h >> 1), r.dst_x - (r.w >> 1)
-        y0, x0 = int(np.float32(top) * per_px + almost), int(np.float32(left) * per_px + almost)
-        y1 = min(int(np.float32(top + r.h) * per_px + almost), rows)
-        x1 = min(int(np.float32(left + r.w) * per_px + almost), cols)
+        factor = np.float32(-1) / (np.float32(record.motion_scale) * np.float32(scale))
+        y0, y1 = _blocks_under(record.dst_y, record.h, per_px, rows)
+        x0, x1 = _blocks_under(record.dst_x, record.w, per_px, cols)
+        if not (0 <= y0 < y1 and 0 <= x0 < x1):
+            continue
         # No coded block is over 2 x 2 of ours, and writing one twice is quicker than a loop.
-        if 0 <= y0 < y1 and 0 <= x0 < x1:
-            for at in (
-                y0 * cols + x0,
-                y0 * cols + x1 - 1,
-                (y1 - 1) * cols + x0,
-                (y1 - 1) * cols + x1 - 1,
-            ):
-                pairs[np.uint64(at), 0], pairs[np.uint64(at), 1], known[np.uint64(at)] = u, v, True
+        upper = y0 * cols
+        lower = (y1 - 1) * cols
+        for at in (upper + x0, upper + x1 - 1, lower + x0, lower + x1 - 1):
+            pairs[np.uint64(at), 0] = np.float32(record.motion_x) * factor
+            pairs[np.uint64(at), 1] = np.float32(record.motion_y) * factor
+            known[np.uint64(at)] = True
+
+
+@exact_inlined
+def _blocks_under(centre: int, side: int, per_px: np.float32, blocks: int) -> tuple[int, int]:
+    """The range of our blocks that start within a coded block, along one axis."""
+    almost = np.float32(0.999)
+    edge = centre - (side >> 1)
+    start = int(np.float32(edge) * per_px + almost)
+    stop = int(np.float32(edge + side) * per_px + almost)
+    return start, min(stop, blocks)
 
 
 @exact_kernel
@@ -126,18 +185,27 @@ def bridge(flow: np.ndarray, valid: np.ndarray) -> None:
     for _ in range(BRIDGE_BLOCKS):
         filled = []
         for y, x in unknown:
-            if valid[y, x]:
-                continue
-            u, v, count = 0.0, 0.0, 0
-            for j in range(max(y - 1, 0), min(y + 2, rows)):
-                for i in range(max(x - 1, 0), min(x + 2, cols)):
-                    if valid[j, i]:
-                        u, v, count = u + flow[j, i, 0], v + flow[j, i, 1], count + 1
-            if count:
-                flow[y, x, 0], flow[y, x, 1] = u / count, v / count
+            if not valid[y, x] and _take_mean(flow, valid, y, x):
                 filled.append((y, x))
         for y, x in filled:
             valid[y, x] = True
+
+
+@exact_inlined
+def _take_mean(flow: np.ndarray, valid: np.ndarray, y: int, x: int) -> bool:
+    """Give a block the mean of its known neighbours, and say whether it has any."""
+    u = v = 0.0
+    count = 0
+    for j in range(max(y - 1, 0), min(y + 2, valid.shape[0])):
+        for i in range(max(x - 1, 0), min(x + 2, valid.shape[1])):
+            if valid[j, i]:
+                u += flow[j, i, 0]
+                v += flow[j, i, 1]
+                count += 1
+    if count:
+        flow[y, x, 0] = u / count
+        flow[y, x, 1] = v / count
+    return count > 0
 
 
 @exact_inlined
