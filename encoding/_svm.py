@@ -10,19 +10,29 @@ from typing import Literal
 
 import numpy as np
 
-from mfhodg._kernels import exact_kernel
+from mfhodg.encoding._fused import FusedVectors
+from mfhodg.encoding._hinge import fit_hinge
+from mfhodg.encoding._squares import fit_squares
+from mfhodg.encoding._weights import search_weights
 from mfhodg.errors import bad_input
 
-WEIGHT_STEPS = (0.0, 0.5, 2.0)
-MIN_GAIN = 0.05  # of the error; less is noise, and equal weights are the better guess
-BLOCK_ROWS = 256
-MAX_PASSES, TOLERANCE = 40, 0.01
+MAX_PASSES = 1000
+MIN_C = 1e-12
+MAX_C = 1e12
+LOSSES = ("hinge", "squares")
 
 
 @dataclass(frozen=True)
 class SvmParams:
-    """`loss="squares"` is the least-squares SVM. With `weigh`, channels get weights by
-    cross-validation within the training clips; without, they are concatenated as they are."""
+    """How clips' vectors become a classifier.
+
+    Args:
+        c: The cost of an error.
+        loss: "hinge", or "squares" for the least-squares SVM.
+        weigh: Whether channels get weights by cross-validation within the training clips.
+            Otherwise they are concatenated as they are.
+        max_gram_clips: With more clips than this, the SVM is fitted from disk.
+    """
 
     c: float = 100.0
     loss: Literal["hinge", "squares"] = "hinge"
@@ -30,8 +40,18 @@ class SvmParams:
     max_gram_clips: int = 6000
 
     def __post_init__(self) -> None:
-        if self.c <= 0:
-            raise bad_input("svm.c", f"{self.c} is not positive", "Give a number over 0")
+        if not MIN_C <= self.c <= MAX_C:
+            remedy = f"Give a number over 0, from {MIN_C:g} to {MAX_C:g}"
+            raise bad_input("svm.c", f"{self.c} is out of range", remedy)
+        if self.loss not in LOSSES:
+            raise bad_input("svm.loss", f"{self.loss!r} is unknown", "Choose hinge or squares")
+        if self.max_gram_clips < 0:
+            raise bad_input("svm.max_gram_clips", "it is negative", "Give 0 or more")
+
+    @property
+    def ridge(self) -> float:
+        """What the least-squares SVM adds to the Gram matrix's diagonal."""
+        return 1 / (2 * self.c)
 
 
 def fit_dual(
@@ -39,46 +59,34 @@ def fit_dual(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Coefficients (n, classes) and biases, from an (n, n) Gram matrix and (n, classes) of ±1."""
     if params.loss == "squares":
-        coefficients = np.linalg.solve(_ridge(gram, params), targets)
+        system = np.asarray(gram + 1.0, np.float64)  # The bias is one more feature, of constant 1.
+        system[np.diag_indices(len(gram))] += params.ridge
+        coefficients = np.linalg.solve(system, targets)
         return coefficients, coefficients.sum(axis=0)
     from sklearn.svm import SVC  # slow to import, and only this loss needs it
 
     gram = np.asarray(gram, np.float64)
     coefficients = np.zeros(targets.shape)
-    biases = np.asarray(targets[0], np.float64).copy()
+    biases = np.array(targets[0], np.float64)
     for k in np.flatnonzero(np.ptp(targets, axis=0)):
         svm = SVC(kernel="precomputed", C=params.c, tol=1e-4).fit(gram, targets[:, k])
-        coefficients[svm.support_, k], biases[k] = svm.dual_coef_[0], svm.intercept_[0]
+        coefficients[svm.support_, k] = svm.dual_coef_[0]
+        biases[k] = svm.intercept_[0]
     return coefficients, biases
-
-
-def _ridge(gram: np.ndarray, params: SvmParams) -> np.ndarray:
-    """The bias is one more feature, of constant 1."""
-    return gram + 1.0 + np.eye(len(gram)) / (2 * params.c)
 
 
 def choose_weights(
     grams: Sequence[np.ndarray], targets: np.ndarray, folds: np.ndarray, params: SvmParams
 ) -> np.ndarray:
-    """A weight per channel, with mean 1: each in turn is dropped, halved or doubled if that
-    clearly lowers the least-squares error on held-out folds."""
+    """A weight per channel, with mean 1, by cross-validation of the least-squares SVM.
 
-    def error(weights: np.ndarray) -> float:
-        inverse = np.linalg.inv(_ridge(np.tensordot(weights / weights.mean(), stacked, 1), params))
-        coefficients, total = inverse @ targets, 0.0
-        for held in (folds == fold for fold in np.unique(folds)):
-            residuals = np.linalg.solve(inverse[np.ix_(held, held)], coefficients[held])
-            total += float((np.maximum(residuals * targets[held], 0) ** 2).sum())
-        return total
-
-    stacked, weights = np.stack(grams), np.ones(len(grams))
-    best = error(weights)
-    for channel in [*range(len(grams))] * 2:
-        for step in WEIGHT_STEPS:
-            trial = np.where(np.arange(len(grams)) == channel, weights * step, weights)
-            if trial.any() and weights[channel] and (found := error(trial)) < best * (1 - MIN_GAIN):
-                weights, best = trial, found
-    return weights / weights.mean()
+    Args:
+        grams: By channel, the (n, n) Gram matrix of the training clips.
+        targets: (n, classes) of ±1.
+        folds: (n,) each clip's fold.
+        params: Its cost is used, whatever its loss.
+    """
+    return search_weights(np.array(grams, np.float64), targets, folds, params.ridge)
 
 
 def fit_primal(
@@ -88,51 +96,25 @@ def fit_primal(
     targets: np.ndarray,
     params: SvmParams,
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """A (D, classes) matrix per channel, and the biases, from `rows` of each (N, D) array.
+    """A (D, classes) matrix per channel and the biases, which score as `fit_dual`'s solution does.
 
-    Dual coordinate descent (Hsieh et al., ICML 2008), a block of rows in memory at a time.
+    Memory does not grow with the clips, beyond a few numbers per clip and class.
+
+    Args:
+        features: By channel, an (N, D) array, or anything that gives one's rows as `x[rows]`.
+        weights: By channel, the factor on its Gram matrix.
+        rows: The (n,) training clips.
+        targets: (n, classes) of ±1.
+        params: The loss and its cost.
     """
-    matrices = [np.zeros((x.shape[1], targets.shape[1]), np.float32) for x in features]
-    coefficients, biases = np.zeros(targets.shape), np.zeros(targets.shape[1])
-    rng = np.random.default_rng(0)
-    for _ in range(MAX_PASSES):
-        worst = 0.0
-        for block in np.array_split(rng.permutation(len(rows)), -(-len(rows) // BLOCK_ROWS)):
-            xs = [x[rows[block]] for x in features]
-            gram = 1.0 + np.tensordot(weights, [x @ x.T for x in xs], 1)
-            scores = biases + sum(x @ matrix for x, matrix in zip(xs, matrices, strict=True))
-            step, slack = _descend(
-                gram, scores, targets[block], coefficients[block], params.c, params.loss == "hinge"
-            )
-            coefficients[block] += step
-            biases, worst = biases + step.sum(axis=0), max(worst, slack)
-            for w, x, matrix in zip(weights, xs, matrices, strict=True):
-                matrix += x.T @ np.float32(w * step)
-        if worst < TOLERANCE:
-            break
-    return matrices, biases
-
-
-@exact_kernel
-def _descend(
-    gram: np.ndarray,
-    scores: np.ndarray,
-    targets: np.ndarray,
-    start: np.ndarray,
-    c: float,
-    hinge: bool,
-) -> tuple[np.ndarray, float]:
-    """The change in one block's coefficients, and the largest move in a score that it asked."""
-    step, slack, ridge = np.zeros_like(start), 0.0, 0.0 if hinge else 1 / (2 * c)
-    for _ in range(8):
-        for i in range(len(gram)):
-            for k in range(targets.shape[1]):
-                old, sign = start[i, k] + step[i, k], targets[i, k]
-                new = old + (sign - scores[i, k] - ridge * old) / (gram[i, i] + ridge)
-                change = (sign * min(max(sign * new, 0.0), c) if hinge else new) - old
-                if change:
-                    step[i, k] += change
-                    slack = max(slack, abs(change) * gram[i, i])
-                    for j in range(len(gram)):
-                        scores[j, k] += change * gram[i, j]
-    return step, slack
+    vectors = FusedVectors(features, weights, rows)
+    if params.loss == "squares":
+        solution = fit_squares(vectors, targets, params.ridge, MAX_PASSES)
+    else:
+        solution = fit_hinge(vectors, targets, params.c, MAX_PASSES)
+    if solution is None:
+        cause = f"at {params.c:g}, the SVM did not converge in {MAX_PASSES} passes over the clips"
+        remedy = "Lower it, set svm.loss=squares, or raise svm.max_gram_clips to hold all clips"
+        raise bad_input("svm.c", cause, remedy)
+    matrix, biases = solution
+    return vectors.by_channel(matrix), biases
