@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from mfhodg.datasets.frames._arrays import ArrayReader, Stack, stream_of_array
-from mfhodg.datasets.frames._containers import is_truncated
+from mfhodg.datasets.frames._containers import MAT_HEADER_BYTES, is_truncated, mat_outline
 from mfhodg.datasets.frames._pictures import StreamInfo
 from mfhodg.datasets.frames._reader import (
     SIDE_CHANNEL,
@@ -194,7 +194,7 @@ class MatReader(_FileReader):
     def _stacks(self) -> Iterator[Stacks]:
         path = self._address.path
         with path.open("rb") as file:
-            is_hdf5 = file.read(128)[124:126] in (b"\0\2", b"\2\0")
+            is_hdf5 = file.read(MAT_HEADER_BYTES)[-4:-2] in (b"\0\2", b"\2\0")
         if not is_hdf5:
             yield self._held_variables()
             return
@@ -218,7 +218,7 @@ class MatReader(_FileReader):
 
         held = {
             name: _Held(path, shape, np.dtype(MATLAB_TYPES[kind]), partial(load, name))
-            for name, shape, kind in whosmat(path)
+            for name, shape, kind in whosmat(mat_outline(path) or path)
             if kind in MATLAB_TYPES and len(shape) > 2
         }
         for array in held.values():

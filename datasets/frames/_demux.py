@@ -9,16 +9,19 @@ from pathlib import Path
 
 import av
 from av.container import InputContainer
-from av.stream import Discard, Disposition
+from av.stream import Discard
 
-from mfhodg.datasets.frames._containers import is_broken_matroska, is_truncated
-from mfhodg.datasets.frames._pictures import MAX_SIDE_PX, check_size, depth_as_rgb
-from mfhodg.datasets.frames._reader import SIDE_CHANNEL, Address, Track, choose_track, version_of
+from mfhodg.datasets.frames._containers import (
+    chosen_stream,
+    is_broken_matroska,
+    is_truncated,
+    kind_of,
+)
+from mfhodg.datasets.frames._pictures import MAX_SIDE_PX, check_size
+from mfhodg.datasets.frames._reader import Address, version_of
 from mfhodg.errors import InputError, bad_input
 
 OPEN_OPTIONS = {"protocol_whitelist": "file"}  # a playlist in disguise never reaches the network
-NOT_RECORDINGS = {"tty", "concat", "hls", "bin", "xbin", "idf", "adf"}  # text that FFmpeg "plays"
-COVERS = Disposition.attached_pic | Disposition.timed_thumbnails
 # A packet of up to this many bytes may hold no picture: a filler, a repeat or a mere marker.
 DOUBTFUL_BYTES = {"h264": 8, "hevc": 8, "mpeg4": 10, "wmv2": 20}
 DOUBTFUL_BYTES |= dict.fromkeys(["av1", "vp9", "ffv1", "png", "rawvideo"], 0)
@@ -50,63 +53,11 @@ def open_container(address: Address) -> Iterator[InputContainer]:
         raise damaged(address, f"it is corrupt ({error.strerror})") from error
 
 
-def kind_of(container: InputContainer) -> str:
-    """FFmpeg's first name for the container's format."""
-    return container.format.name.split(",")[0]
-
-
-def video_tracks(container: InputContainer) -> list[Track]:
-    """Its tracks. The main colour track is the one marked as default, or else the largest."""
-    if kind_of(container) in NOT_RECORDINGS:
-        return []
-    streams = [s for s in container.streams.video if s.codec_context and not s.disposition & COVERS]
-    if len(streams) == 1:
-        return [Track(str(streams[0].index), _stream_of(streams[0]), _title(streams[0]))]
-    sides = [s for s in streams if SIDE_CHANNEL.search(_title(s))]
-    depths = [s for s in streams if s not in sides and _is_depth(s)]
-    others = [s for s in streams if s not in sides + depths]
-    main = max(others, key=_prominence, default=None)
-    return [
-        Track(
-            str(stream.index),
-            "depth" if stream in depths else _stream_of(stream),
-            _title(stream),
-            spare=stream is not main and stream not in depths,
-        )
-        for stream in streams
-    ]
-
-
-def _title(stream: av.VideoStream) -> str:
-    names = {key.lower(): value for key, value in stream.metadata.items()}
-    return names.get("title") or names.get("name", "")
-
-
-def _is_grey(stream: av.VideoStream) -> bool:
-    layout = stream.codec_context.format
-    return bool(layout and layout.name.startswith("gray"))
-
-
-def _stream_of(stream: av.VideoStream) -> str:
-    layout = stream.codec_context.format
-    return "depth" if layout and _is_grey(stream) and layout.components[0].bits > 8 else "rgb"
-
-
-def _is_depth(stream: av.VideoStream) -> bool:
-    return _stream_of(stream) == "depth" or "depth" in _title(stream).lower()
-
-
-def _prominence(stream: av.VideoStream) -> tuple[bool, bool, int]:
-    codec = stream.codec_context
-    is_default = bool(stream.disposition & Disposition.default)
-    return not _is_grey(stream), is_default, codec.width * codec.height
-
-
 @contextmanager
 def open_track(address: Address, *, depth: bool) -> Iterator["Decoder"]:
     """The decoder of the file's depth or RGB track, after the checks that need no decoding."""
     with open_container(address) as container:
-        stream = _chosen_stream(address, container, depth=depth)
+        stream = chosen_stream(address, container, depth=depth)
         fault = _fault_in(address.path, kind_of(container), version_of(address.path))
         if fault:
             raise damaged(address, fault)
@@ -115,20 +66,6 @@ def open_track(address: Address, *, depth: bool) -> Iterator["Decoder"]:
             if other is not stream:
                 other.discard = Discard.all
         yield Decoder(address, container, stream)
-
-
-def _chosen_stream(address: Address, container: InputContainer, *, depth: bool) -> av.VideoStream:
-    tracks = video_tracks(container)
-    if not tracks:
-        raise bad_input(address, "it has no video stream that FFmpeg decodes", "Give a video")
-    if depth and not address.track and not any(t.stream == "depth" and not t.spare for t in tracks):
-        # Any 8-bit track may be the depth, so the main colour track has no better claim.
-        tracks = [Track(t.name, "rgb", t.title, bool(SIDE_CHANNEL.search(t.title))) for t in tracks]
-    stream = container.streams[int(choose_track(address, tracks, depth=depth).name)]
-    assert isinstance(stream, av.VideoStream)
-    if not depth and _stream_of(stream) == "depth":
-        raise depth_as_rgb(address)
-    return stream
 
 
 @lru_cache(maxsize=256)
@@ -231,6 +168,7 @@ class Decoder:
     def decode(self, packet: av.Packet, *, pictured: bool | None) -> list[av.VideoFrame]:
         """The frames that this packet brings out. `pictured` is what `holds_picture` said."""
         leading = self._is_leading(packet)
+        excused = not pictured or (leading and not self._must_parse())
         if leading:
             self._leading.add(self.fed)
         elif pictured and self._started:
@@ -240,7 +178,7 @@ class Decoder:
         try:
             return self._checked(self.codec.decode(packet))
         except av.FFmpegError:
-            if leading or not pictured:
+            if excused:
                 return []
             raise
 
@@ -252,6 +190,11 @@ class Decoder:
     def lost(self) -> int:
         """After a flush, how many packets gave no frame though they should have."""
         return len(self._awaited)
+
+    def _must_parse(self) -> bool:
+        """H.264 with its headers in the container parses from anywhere, so a first packet that
+        does not is a damaged key frame, and no late start."""
+        return self.fed == 0 and self.name == "h264" and (self.codec.extradata or b"")[:1] == b"\1"
 
     def _is_leading(self, packet: av.Packet) -> bool:
         if self._key_pts is None and packet.is_keyframe:

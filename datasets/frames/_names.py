@@ -14,6 +14,7 @@ DATE_AND_TIME = re.compile(r"(19|20)\d\d([-_.]?)\d\d\2\d\d[-_ Tt]?\d\d[-_:.h]?\d
 EPOCH_RANGE_S = (946_684_800, 4_102_444_800)  # the years 2000 to 2100
 UNITS_PER_SECOND = (1, 10**3, 10**6, 10**9)
 STEP_RANGE_S = (0.0005, 60)  # between frames; numbers that step otherwise are no times
+MAX_STRAYS_IN_RUN = 2  # more odd names than this that continue the count are frames
 
 Numbers = tuple[str, ...]  # those in one name, as they are written
 
@@ -37,13 +38,27 @@ class Series:
 def series_in(names: Iterable[str]) -> list[Series]:
     """Every series of numbered names, the longest first."""
     numbered = (name for name in names if NUMBER.search(_stem(name)))
-    found = [
-        _ordered(part)
-        for alike in _grouped(numbered, lambda name: NUMBER.sub("*", _stem(name).lower()))
-        for one_kind in _split_by_suffix(alike)
-        for part in _split_by_number(one_kind)
-    ]
+    groups = _grouped(numbered, lambda name: NUMBER.split(name.lower())[0])
+    found = [series for group in groups for series in _series_of_one_prefix(group)]
     return sorted(found, key=lambda series: (-len(series.names), series.pattern))
+
+
+def _series_of_one_prefix(names: list[str]) -> list[Series]:
+    alike = _grouped(names, lambda name: NUMBER.sub("*", _stem(name).lower()))
+    if len(names) - max(map(len, alike)) > MAX_STRAYS_IN_RUN and _is_one_run(names):
+        ordered = sorted(names, key=lambda name: int(_numbers(name)[0]))
+        return [Series(NUMBER.split(ordered[0])[0] + "*", ordered)]
+    one_suffix = [part for group in alike for part in _split_by_suffix(group)]
+    return [_ordered(part) for group in one_suffix for part in _split_by_number(group)]
+
+
+def _is_one_run(names: list[str]) -> bool:
+    """Whether the first numbers count up without a break, as in 8_walk, 9_walk, 10_run."""
+    firsts = [_numbers(name)[0] for name in names]
+    if not all(map(str.isdigit, firsts)):
+        return False
+    counters = set(map(int, firsts))
+    return len(names) == len(counters) == max(counters) - min(counters) + 1
 
 
 def _stem(name: str) -> str:

@@ -27,7 +27,7 @@ MAX_LISTED = 12
 LONE_FRAME_FPS = 30.0  # one time gives no rate
 SIDE_CHANNEL = re.compile(r"(?<![a-z])(ir|infra(red)?|conf(idence)?|fisheye)(?![a-z])", re.I)
 
-logger = logging.getLogger("mfhodg")
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -194,4 +194,4 @@ def version_of(path: Path) -> tuple[int, ...]:
 @lru_cache(maxsize=4096)
 def say_once(message: str) -> None:
     """Log a warning, however often its source is looked at."""
-    logger.warning("%s", message)
+    log.warning("%s", message)

@@ -6,14 +6,8 @@ from itertools import chain
 import av
 from av.video.frame import PictureType
 
-from mfhodg.datasets.frames._demux import (
-    Decoder,
-    damaged,
-    kind_of,
-    open_container,
-    open_track,
-    video_tracks,
-)
+from mfhodg.datasets.frames._containers import kind_of, video_tracks
+from mfhodg.datasets.frames._demux import Decoder, damaged, open_container, open_track
 from mfhodg.datasets.frames._pictures import Picture, StreamInfo, check_grey, size_change
 from mfhodg.datasets.frames._planes import Display, depth_picture, is_lossless, luma_picture
 from mfhodg.datasets.frames._reader import Address, Reader, Track, Wanted

@@ -10,7 +10,8 @@ import numpy as np
 from av.format import Flags
 
 from mfhodg.datasets.frames._clock import nominal_rate, rising, stitched
-from mfhodg.datasets.frames._demux import Decoder, damaged, kind_of, open_track
+from mfhodg.datasets.frames._containers import kind_of
+from mfhodg.datasets.frames._demux import Decoder, damaged, open_track
 from mfhodg.datasets.frames._pictures import StreamInfo, check_grey
 from mfhodg.datasets.frames._planes import Display
 from mfhodg.datasets.frames._reader import Address, version_of
@@ -73,7 +74,8 @@ class _Scan:
         self._decoder = decoder
         self._first: av.VideoFrame | None = None
         self._decoded: list[int] = []
-        self._packets = self._read(np.inf if whole else 2 - decoder.codec.codec.intra_only)
+        head_frames = 1 if decoder.codec.codec.intra_only else 2
+        self._packets = self._read(np.inf if whole else head_frames)
         # Packets that give no frame, as second fields do, show in the head already.
         self.is_certain = not decoder.lost and not np.isnan(self._tail["pictured"]).any()
         self.is_certain |= not len(self._tail)

@@ -70,6 +70,8 @@ def test_names_that_are_times_give_a_clock(tmp_path, name_of, epoch_s):
     "name_of",
     [
         lambda i: f"{i}.npy",
+        lambda i: f"{i}_{'walk' if i < 10 else 'run'}.png",
+        lambda i: f"{i:03}_{i * 2_654_435_761 % 2**24:x}.png",
         lambda i: f"{i * 33}.png",
         lambda i: f"{float(i)}.png",
         lambda i: f"take1.{i}.png",
@@ -157,6 +159,9 @@ DEPTH_FILES = {
     "packed.npz": lambda path: np.savez_compressed(path, depth=DEPTH, intrinsics=np.eye(4)),
     "time last.npz": lambda path: np.savez(path, TIME_LAST),
     "time first.mat": lambda path: savemat(path, {"d": DEPTH}),
+    "packed.mat": lambda path: savemat(
+        path, {"who": {"name": "a"}, "d": TIME_LAST, "note": "words"}, do_compression=True
+    ),
     "hdf5.mat": lambda path: save_mat73(path, d=TIME_LAST, rate=np.ones((1, 1))),
     "hdf5 time first.mat": lambda path: save_mat73(path, d=DEPTH),
 }

@@ -10,8 +10,10 @@ import pytest
 import mfhodg
 from mfhodg.datasets.clips import Joined
 from mfhodg.datasets.frames._demux import Decoder
+from mfhodg.datasets.frames._pictures import UPRIGHT
 from mfhodg.datasets.frames._sources import probe, read_images, read_pictures, streams_in
 from mfhodg.datasets.frames._writing import write_video
+from mfhodg.datasets.motion._vectors import EXPORT, VectorReader
 from tests import scenes, takes
 
 FRAMES = scenes.luma(3, 1, frames=48, height=96, width=128)
@@ -114,6 +116,17 @@ def test_a_stream_may_start_anywhere(tmp_path, name, cut):
 
     info = check_as_ffmpeg(remuxed(coded(tmp_path, name), tmp_path / f"late {name}", late))
     assert info.frames >= 36
+
+
+@pytest.mark.parametrize("name", ["h264 open.mkv", "h264 plain.mp4"])
+def test_a_damaged_first_frame_is_no_late_start(tmp_path, name):
+    def garbled(packets):
+        packets[0].update(b"\xff" * 8 + bytes(packets[0])[8:])
+        return packets
+
+    path = remuxed(coded(tmp_path, name), tmp_path / f"bad {name}", garbled)
+    with pytest.raises(mfhodg.InputError, match="corrupt"):
+        probe(path, depth=False)
 
 
 def test_a_late_start_keeps_its_time(tmp_path):
@@ -240,10 +253,6 @@ def test_the_container_s_crop_is_applied(tmp_path):
 
 @pytest.mark.parametrize("name", ["h264 plain.mp4", "h264 plain.ts"])
 def test_vectors_are_not_trusted_from_a_disposable_slice_on(name, tmp_path):
-    """The last frame before a key frame is disposable in all but name, so it can be marked so."""
-    from mfhodg.datasets.frames._pictures import UPRIGHT
-    from mfhodg.datasets.motion._vectors import EXPORT, VectorReader
-
     with av.open(coded(tmp_path, name)) as container:
         codec = container.streams.video[0].codec_context
         codec.thread_count = 1
