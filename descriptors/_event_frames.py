@@ -57,14 +57,16 @@ def event_frames(
     return framing.frames(events, bounds)
 
 
-def frame_count(events: np.ndarray, width: int, height: int, *, window_ms: float) -> int:
-    """How many frames `event_frames` would give. Too many are refused, as they are there."""
+def frame_count(
+    events: np.ndarray, width: int, height: int, *, window_ms: float, what: object = "events"
+) -> int:
+    """How many frames `event_frames` would give. Too many are refused, under the name `what`."""
     _check_fields(events)
     check_window("window_ms", window_ms)
     if not len(events):
         return 1
     count = _window_of(int(events["t"][-1]) - int(events["t"][0]), window_ms) + 1
-    _check_count(events, count, width * height, window_ms)
+    _check_count(events, count, width * height, window_ms, what)
     return count
 
 
@@ -113,7 +115,8 @@ class EventFramer:
     def _take(self, windows: range) -> np.ndarray:
         framing = self._framing
         events = np.concatenate(self._waiting)
-        _check_count(events, len(windows), framing.width * framing.height, framing.window_ms)
+        pixels = framing.width * framing.height
+        _check_count(events, len(windows), pixels, framing.window_ms, "events")
         window_us = _microseconds(framing.window_ms)
         bounds = _window_bounds(events, self._origin_us, window_us, windows.start, len(windows))
         frames = framing.frames(events, bounds)
@@ -171,7 +174,9 @@ def _window_of(elapsed_us: int, window_ms: float) -> int:
     return int(max(elapsed_us, 0) // _microseconds(window_ms))
 
 
-def _check_count(events: np.ndarray, count: int, pixels: int, window_ms: float) -> None:
+def _check_count(
+    events: np.ndarray, count: int, pixels: int, window_ms: float, what: object
+) -> None:
     if count * pixels > MAX_BYTES:
         excess = f"over {MAX_BYTES >> 30} GiB"
     elif count > MAX_SPARSE_FRAMES and (
@@ -180,9 +185,9 @@ def _check_count(events: np.ndarray, count: int, pixels: int, window_ms: float) 
         excess = "nearly all of them empty"
     else:
         return
-    cause = f"their {count * window_ms / 1000:,.0f} s make {count:,} frames, {excess}"
+    cause = f"{count * window_ms / 1000:,.0f} s of events make {count:,} frames, {excess}"
     remedy = "Look for a stray timestamp, cut the recording or lengthen the window"
-    raise bad_input("events", cause, remedy)
+    raise bad_input(what, cause, remedy)
 
 
 @exact_kernel

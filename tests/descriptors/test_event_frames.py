@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mfhodg._event_type import EVENT_DTYPE, MERGES
-from mfhodg.descriptors._event_frames import KINDS, EventFramer, event_frames
+from mfhodg.descriptors._event_frames import KINDS, EventFramer, event_frames, frame_count
 from mfhodg.errors import InputError
 
 
@@ -67,6 +67,8 @@ def test_a_stray_time_is_refused_however_small_the_sensor():
         event_frames(events, 34, 34, window_ms=30)
     with pytest.raises(InputError, match="nearly all of them empty"):
         EventFramer(34, 34).push(events)
+    with pytest.raises(InputError, match="a.csv: 50,000 s"):
+        frame_count(events, 34, 34, window_ms=30, what="a.csv")
 
 
 def test_a_long_recording_is_not_taken_for_a_stray_time():
