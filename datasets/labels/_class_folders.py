@@ -11,13 +11,12 @@ from natsort import natsorted
 from mfhodg.datasets._listing import entries, walk
 from mfhodg.datasets._text import decoded
 from mfhodg.datasets.clips import Clip, Dataset, Example
-from mfhodg.datasets.frames._images import IMAGE_SUFFIXES
+from mfhodg.datasets.frames._folders import FRAME_SUFFIXES
 from mfhodg.datasets.frames._sources import streams_in
 from mfhodg.datasets.labels._names import SIDES, Spellings
 from mfhodg.datasets.labels._splits import sided
 from mfhodg.datasets.labels._tables import Unused
 
-FRAME_SUFFIXES = (*IMAGE_SUFFIXES, ".npy")
 NESTED = "clips in subfolders take the class of the top folder"
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 FRAMES_PER_OTHER_FILE = 4  # A folder with fewer holds recordings and their thumbnails.
@@ -75,15 +74,21 @@ def _recordings(root: Path, unused: Unused) -> dict[Path, tuple[str, ...]]:
 
 
 def _candidates(root: Path) -> Iterator[Path]:
-    """Every file, except that a folder of frames or of results stands for all that it holds."""
+    """Every file, except that a folder of frames, a bag or results stand for all that they hold."""
 
     def is_whole(entry: os.DirEntry[str]) -> bool:
         path = Path(entry.path)
         if not entry.is_dir() or is_results(path):
             return True
-        return path.parent != root and _holds_frames(path)
+        return path.parent != root and (_is_bag(path) or _holds_frames(path))
 
     return walk(root, is_whole)
+
+
+def _is_bag(folder: Path) -> bool:
+    return (folder / "metadata.yaml").is_file() and any(
+        path.suffix in (".db3", ".mcap", ".zstd") for path in folder.iterdir()
+    )
 
 
 def _holds_frames(folder: Path) -> bool:

@@ -16,7 +16,7 @@ from mfhodg.datasets.labels._tables import Export, Unused
 from mfhodg.errors import Faults
 
 # Our own tables put an apostrophe before text that a spreadsheet would take for a formula.
-ESCAPE = re.compile(r"^'(?=\s*[=+\-@])")
+ESCAPE = re.compile(r"^'(?='*\s*[=+\-@])")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Entries as examples, in the splits or folds that their table gives."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import astuple, replace
 
 from natsort import natsorted
@@ -23,7 +25,8 @@ def dataset_of(name: str, entries: list[Entry]) -> Dataset:
             raise bad_input(entry.row.path, cause, "Give all the tables the same columns")
     if first.sides and first.fold:
         entries = _merged(entries)
-    elif first.fold:
+    entries = list(_named_apart(entries))
+    if first.fold and not first.sides:
         return _given_folds(name, entries)
     splits = tuple(entries[0].sides)
     examples = [sided(_example(entry), tuple(entry.sides.values())) for entry in entries]
@@ -55,6 +58,15 @@ def _respelled(entries: list[Entry]) -> list[Entry]:
         )
         for entry in entries
     ]
+
+
+def _named_apart(entries: list[Entry]) -> Iterator[Entry]:
+    """Tables in different folders may name their recordings alike."""
+    seen: Counter[str] = Counter()
+    for entry in entries:
+        seen[entry.name] += 1
+        count = seen[entry.name]
+        yield entry if count == 1 else replace(entry, name=f"{entry.name} ({count})")
 
 
 def _given_folds(name: str, entries: list[Entry]) -> Dataset:

@@ -2,13 +2,13 @@ import os
 import sys
 from collections import Counter
 
-import av
 import numpy as np
 import pytest
 
 from mfhodg.datasets import custom
 from mfhodg.datasets.demo._footage import write_image
 from mfhodg.datasets.frames._writing import write_video
+from tests.takes import FORMS, take
 
 FRAMES = np.zeros((3, 48, 64, 3), np.uint8)
 
@@ -96,18 +96,16 @@ def test_manifests_named_train_and_test_are_a_split(load, tmp_path):
     assert sides == {"videos/1.avi": ("train",), "videos/2.avi": ("test",)}
 
 
-def test_one_file_gives_both_its_streams(load, tmp_path):
-    load("b/1.avi")
-    path = tmp_path / "data/b/both.mkv"
-    with av.open(path, "w") as container:
-        colour = container.add_stream("ffv1", 30, width=64, height=48, pix_fmt="yuv420p")
-        depth = container.add_stream("ffv1", 30, width=64, height=48, pix_fmt="gray16le")
-        tracks = [(colour, FRAMES[0], "rgb24"), (depth, np.ones((48, 64), np.uint16), "gray16le")]
-        for stream, pixels, layout in tracks:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format=layout)))
-            container.mux(stream.encode())
-    clips = [load().examples[1].clip]
+@pytest.mark.parametrize("form", ["mkv", "db3"])
+def test_one_recording_gives_both_its_streams(tmp_path, form):
+    if form == "db3":
+        pytest.importorskip("rosbags")
+    (tmp_path / "data/a").mkdir(parents=True)
+    FORMS[form](tmp_path / "data/a", take())
+    (path,) = (tmp_path / "data/a").iterdir()
+    datasets = [custom.load(tmp_path / "data", custom.Protocol())]
     for column in ("rgb", "file"):
-        (tmp_path / "clips.csv").write_text(f"{column},label\ndata/b/both.mkv,b\n")
-        clips.append(custom.load(tmp_path / "clips.csv", custom.Protocol()).examples[0].clip)
-    assert [(clip.rgb, clip.depth) for clip in clips] == [(path, path)] * 3
+        (tmp_path / "clips.csv").write_text(f"{column},label\ndata/a/{path.name},a\n")
+        datasets.append(custom.load(tmp_path / "clips.csv", custom.Protocol()))
+    streams = [(e.clip.rgb, e.clip.depth) for dataset in datasets for e in dataset.examples]
+    assert streams == [(path, path)] * 3

@@ -124,6 +124,7 @@ def test_a_folder_of_elan_files_is_grouped_by_participant(tmp_path):
     examples = custom.load(tmp_path, custom.Protocol()).examples
     found = {(e.group, e.clip.rgb.parent.name, e.fold) for e in examples}
     assert found == {("Max", "Max", 0), ("Zoé", "Zoé", 1)}
+    assert len({e.name for e in examples}) == 4
 
 
 @pytest.mark.parametrize(
