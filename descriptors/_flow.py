@@ -11,8 +11,10 @@ import numpy as np
 
 from mfhodg._kernels import kernel
 
-POLY_RADIUS, POLY_SIGMA = 7, 1.5
-WINDOW_PX, WINDOW_SIGMA = 11, 1.5
+POLY_RADIUS = 7
+POLY_SIGMA = 1.5
+WINDOW_PX = 11
+WINDOW_SIGMA = 1.5
 ITERATIONS = 2
 MEDIAN_PX = 5
 BORDER_TRUST = np.asarray([0.14, 0.14, 0.4472, 0.4472, 0.4472], np.float32)  # as in OpenCV
@@ -20,6 +22,7 @@ REGULARISER = np.float32(1e-3)
 
 Flow = np.ndarray  # (2, H, W) float32: x and y, in that scale's pixels
 Sizes = list[tuple[int, int]]  # width and height, from fine to coarse
+Prepared = list[np.ndarray]
 
 
 @cache
@@ -128,22 +131,22 @@ class FarnebackPyramid:
     """Coarse to fine over the tracker's own scales, with a median after each."""
 
     def __init__(self, sizes: Sizes, step: float) -> None:
-        self._sizes, self._step = sizes, step
-        self._before: list[np.ndarray] = []
+        self._sizes = sizes
+        self._step = step
 
-    def push(self, grey: np.ndarray) -> list[Flow]:
-        """The flow from the frame before at each scale; none for the first frame."""
+    def prepare(self, grey: np.ndarray) -> Prepared:
+        """What `between` needs of a picture: its expansion at each scale."""
         image = grey.astype(np.float32)
-        before = self._before
-        self._before = [self._expand(image, k) for k in range(len(self._sizes))]
+        return [self._expand(image, level) for level in range(len(self._sizes))]
+
+    def between(self, before: Prepared, after: Prepared) -> list[Flow]:
+        """The flow at each scale."""
         flows: list[Flow] = []
-        for k in reversed(range(len(before))):
-            flow = (
-                _resized(flows[-1], self._sizes[k], self._step)
-                if flows
-                else np.zeros_like(before[k][:2])
-            )
-            refine(before[k], self._before[k], flow)
+        flow = np.zeros_like(before[-1][:2])
+        for level in reversed(range(len(before))):
+            if flows:
+                flow = _resized(flows[-1], self._sizes[level], self._step)
+            refine(before[level], after[level], flow)
             flows.append(np.empty_like(flow))
             for plane, out in zip(flow, flows[-1], strict=True):
                 cv2.medianBlur(plane, MEDIAN_PX, out)
@@ -160,18 +163,21 @@ class DisPyramid:
     """OpenCV's dense inverse search (Kroeger et al. 2016) once, resized to the other scales."""
 
     def __init__(self, sizes: Sizes, step: float) -> None:
-        self._sizes, self._step = sizes, step
+        self._sizes = sizes
+        self._step = step
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         # The preset stops at a quarter of the size, which leaves little of a small picture.
         self._search.setFinestScale(int(np.clip(np.log2(min(sizes[0]) / 64), 0, 2)))
-        self._before: np.ndarray | None = None
 
-    def push(self, grey: np.ndarray) -> list[Flow]:
-        before, self._before = self._before, grey
-        if before is None:
-            return []
-        flows = [np.empty((2, *grey.shape), np.float32)]
-        cv2.split(self._search.calc(before, grey, None), list(flows[0]))  # type: ignore[call-overload]
+    def prepare(self, grey: np.ndarray) -> Prepared:
+        """What `between` needs of a picture: itself."""
+        return [grey]
+
+    def between(self, before: Prepared, after: Prepared) -> list[Flow]:
+        """The flow at each scale."""
+        flows = [np.empty((2, *after[0].shape), np.float32)]
+        found = self._search.calc(before[0], after[0], None)  # type: ignore[call-overload]
+        cv2.split(found, list(flows[0]))
         for size in self._sizes[1:]:
             flows.append(_resized(flows[-1], size, 1 / self._step))
         return flows

@@ -7,15 +7,25 @@ from functools import cache
 import numpy as np
 
 from mfhodg.descriptors._orientations import BINS
+from mfhodg.errors import bad_input
 
 SLICES = 3  # in time; each is 2 x 2 cells: top left, bottom left, top right, bottom right
+MAX_CELL_FRAMES = 200
+
+
+def check_range(setting: str, value: float, least: float, most: float) -> None:
+    """Refuse a setting's value outside its limits."""
+    if not least <= value <= most:
+        raise bad_input(setting, f"{value} is out of range", f"Give {least} to {most}")
 
 
 def bins_of(kind: str) -> int:
+    """The bins of one cell."""
     return BINS + (kind == "hof")
 
 
 def length_of(kind: str) -> int:
+    """The values of one descriptor."""
     return SLICES * 4 * bins_of(kind)
 
 

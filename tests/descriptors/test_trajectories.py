@@ -6,6 +6,10 @@ from scipy.spatial import KDTree
 import mfhodg
 from mfhodg.descriptors import _flow as flow
 from mfhodg.descriptors import _patches as patches
+from mfhodg.descriptors._improved import ImprovedDescriber
+from mfhodg.descriptors._tracks import TrackParams
+from mfhodg.descriptors._trajectories import TrackDescriber
+from mfhodg.errors import InputError
 from tests import scenes
 from tests.descriptors import naive
 
@@ -83,3 +87,51 @@ def test_agrees_with_the_authors_output(shared):
         a, b = one.values[nearest[matched]], np.float32(reference[name[3:]][matched])
         cosines = (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
         assert np.median(cosines) > 0.99, name
+
+
+def tracks_of(describer_class, frames, **timing):
+    describer = describer_class(["shape", "hof"], TrackParams(scales=3), frames[0].shape)
+    return [batch for frame in frames for batch in describer.push(frame, **timing)]
+
+
+def test_a_picture_may_stand_for_two_ticks():
+    batches = tracks_of(TrackDescriber, scenes.luma(4, -2, frames=10), ticks=2, elapsed=2.0)
+    steps = np.median(np.diff(batches[0].tracks, axis=1), axis=0)
+    np.testing.assert_allclose(steps, [(2, -1)] * 15, atol=0.1)
+    assert (batches[0].points[0, 2], batches[-1].points[0, 2]) == (8, 11)
+
+
+def test_improved_tracks_leave_out_a_turning_and_zooming_camera():
+    scene = scenes.luma(0, 0, frames=1, height=240, width=320)[0]
+    moves = [cv2.getRotationMatrix2D((60, 200), 0.5 * t, 1 + 0.005 * t) for t in range(17)]
+    frames = [cv2.warpAffine(scene, move, (320, 240))[48:192, 64:256].copy() for move in moves]
+    plain, improved = (
+        sum(len(batch.points) for batch in tracks_of(describer_class, frames))
+        for describer_class in (TrackDescriber, ImprovedDescriber)
+    )
+    assert plain > 500
+    assert improved < 0.02 * plain
+
+
+def test_improved_tracks_follow_an_object_and_describe_it_without_the_pan():
+    frames = scenes.luma(2, 0, frames=16)
+    thing = scenes.luma(0, 0, frames=1, height=56, width=56, seed=1)[0]
+    for t, frame in enumerate(frames):
+        frame[20 + 3 * t :, 40 + 2 * t :][:56, :56] = thing
+    (batch,) = tracks_of(ImprovedDescriber, frames)
+    inside = np.abs(batch.tracks[:, 0] - (68, 48)).max(axis=1) < 20
+    steps = np.median(np.diff(batch.tracks[inside], axis=1), axis=(0, 1))
+    np.testing.assert_allclose(steps, (2, 3), atol=0.15)
+    shape = np.median(batch.values["shape"][inside], axis=0)
+    np.testing.assert_allclose(shape, np.tile([0, 1 / 15], 15), atol=0.01)
+    assert batch.values["hof"].reshape(-1, 9)[:, :8].sum(axis=0).argmax() == 2
+
+
+def test_improved_tracks_survive_blank_pictures():
+    assert not tracks_of(ImprovedDescriber, np.zeros((17, 32, 32), np.uint8))
+
+
+@pytest.mark.parametrize("name", ["scales", "cell_frames", "patch_px"])
+def test_runaway_settings_are_refused(name):
+    with pytest.raises(InputError, match=f"tracks.{name}: 100000 is out of range"):
+        TrackParams(**{name: 100_000})
