@@ -2,93 +2,123 @@
 
 import logging
 import shlex
-import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mfhodg._channels import desc_for, rows_of
+from mfhodg._atomic import draft_beside
+from mfhodg._channels import desc_for, descs_of
 from mfhodg._recipes import recipe_of
-from mfhodg._settings import changed, flatten, parse_pairs
+from mfhodg._settings import changed_together, flatten, parse_pairs
 from mfhodg.benchmarks._command import Benchmark, Options
-from mfhodg.benchmarks.tasks import _classification as classification
-from mfhodg.benchmarks.tasks import _segmentation as segmentation
-from mfhodg.benchmarks.tasks._outcome import Outcome, Setup, machine, versions, writing
+from mfhodg.benchmarks.tasks import TASKS
+from mfhodg.benchmarks.tasks._outcome import Outcome, Setup
+from mfhodg.datasets._loaders import loader_of
+from mfhodg.datasets.clips import Dataset
 from mfhodg.errors import bad_input
 from mfhodg.evaluation._evaluation import EvaluationParams, skipping
-from mfhodg.runtime._cache import Cache, key_of
+from mfhodg.export._writer import output_folder, sources_of, write_record
+from mfhodg.runtime._cache import Cache
 from mfhodg.runtime._cluster import connect
+from mfhodg.runtime._keys import key_of
+from mfhodg.runtime._machine import machine, versions
 from mfhodg.runtime._runner import Runner
 
 log = logging.getLogger(__name__)
-FORMAT_VERSION = 1
-TASKS = {"classify": classification, "segment": segmentation}
+FORMAT_VERSION = 2
+
+
+@dataclass(frozen=True)
+class _Variant:
+    """One value of a sweep, or the only setup. `settings` has every setting's value."""
+
+    dataset: Dataset
+    setup: Setup
+    settings: dict[str, Any]
 
 
 def run(benchmark: Benchmark, options: Options) -> str:
     """Write the results into `options.out`, and give the table as text."""
-    loader, task = import_module(f"mfhodg.datasets.{benchmark.name}"), TASKS[options.task]
-    settings = {**(benchmark.demo_settings if options.demo else {}), **parse_pairs(options.pairs)}
-    variants = {
-        name: parameters(loader, options.recipe, settings | own)
-        for name, own in _sweep(options.sweep)
-    }
-    rows = rows_of(desc) if (desc := options.desc or benchmark.desc) else None
-    cache = Cache(options.cache, options.cache_gb)
-    root = (
-        _demo(benchmark, loader, options, cache)
-        if options.demo
-        else _root(benchmark, loader, options)
-    )
+    task = import_module(f"mfhodg.benchmarks.tasks.{TASKS[options.task]}")
+    options = replace(options, recipe=options.recipe or task.RECIPE)
+    cache = Cache(options.cache)
+    if options.cache_gb is not None:
+        cache.set_limit(options.cache_gb)
+    root, variants = _variants(benchmark, options, cache)
     out = options.out or Path("runs") / (benchmark.name + "-demo" * options.demo)
-    with writing(out) as folder, connect(options.scheduler, root) as client:
-        runner, outcomes = Runner(cache, options.jobs, progress=True, client=client), []
-        for name, (recipe, protocol, evaluation) in variants.items():
-            dataset = loader.load(root, protocol)
-            if not dataset.examples:
-                raise _not_there(root, "it holds no labelled clips", loader)
-            if options.demo:
-                dataset = replace(dataset, name=f"{benchmark.name} (generated data)")
-            own_rows = rows or [desc_for([example.clip for example in dataset.examples])]
-            setup = Setup(own_rows, options.recipe, name, recipe, evaluation, options.seed)
-            outcome, skipped = skipping(
-                dataset, options.skip_bad, partial(task.evaluate, setup=setup, runner=runner)
-            )
-            outcome.skipped = [{"clip": example.name, "why": why} for example, why in skipped]
-            outcome.settings = (
-                flatten(recipe)
-                | flatten(protocol, "protocol.")
-                | flatten(evaluation, "evaluation.")
-            )
-            outcomes.append(outcome)
-        text = task.write(folder, outcomes, _record(benchmark, options, outcomes, runner))
+    inputs = [source for variant in variants for source in sources_of(variant.dataset)]
+    with (
+        output_folder(out, names=task.FILES, inputs=inputs, force=options.force) as folder,
+        connect(options.scheduler, root) as client,
+    ):
+        runner = Runner(cache, options.jobs, progress=True, client=client)
+        outcomes = [_evaluate(task, variant, runner, options) for variant in variants]
+        record = _record(benchmark, options, outcomes, runner)
+        text = task.write(folder, outcomes, record)
+        write_record(folder, record)
     cache.trim()
     log.info("results are in %s", out)
     return text
 
 
-def parameters(loader: ModuleType, recipe: str, settings: dict[str, Any]) -> tuple:
-    """The recipe, the dataset's protocol and the evaluation's parameters, under `settings`."""
-    parts = {"protocol": loader.Protocol(), "evaluation": EvaluationParams()}
-    others = [name for prefix, part in parts.items() for name in flatten(part, f"{prefix}.")]
-    own = changed(recipe_of(recipe), {k: v for k, v in settings.items() if k not in others}, others)
-    for prefix, part in parts.items():
-        mine = {
-            k.removeprefix(f"{prefix}."): v
-            for k, v in settings.items()
-            if k.startswith(f"{prefix}.")
-        }
-        parts[prefix] = changed(part, mine)
-    return own, *parts.values()
+def _variants(benchmark: Benchmark, options: Options, cache: Cache) -> tuple[Path, list[_Variant]]:
+    """The data's folder, and all that will be run on it. Settings are checked before the data."""
+    loader = loader_of(benchmark.name)
+    common = {**(benchmark.demo_settings if options.demo else {}), **options.settings}
+    recipe_name = str(options.recipe)
+    defaults = {
+        "": recipe_of(recipe_name),
+        "protocol.": loader.Protocol(),
+        "evaluation.": EvaluationParams(),
+    }
+    chosen = {
+        name: changed_together(defaults, {**common, **own}) for name, own in _sweep(options.sweep)
+    }
+    desc = options.desc or benchmark.desc
+    descs = descs_of(desc) if desc else []
+    root = (
+        _demo(benchmark, loader, options, cache)
+        if options.demo
+        else _root(benchmark, loader, options)
+    )
+    variants = []
+    for name, groups in chosen.items():
+        recipe, protocol, params = groups
+        dataset = loader.load(root, protocol)
+        if not dataset.examples:
+            raise _not_there(
+                root, ". ".join(["it holds no labelled clips", *dataset.notes]), loader
+            )
+        if options.demo:
+            dataset = replace(dataset, name=f"{benchmark.name} (generated data)")
+        own = descs or [desc_for([example.clip for example in dataset.examples])]
+        setup = Setup(own, recipe_name, name, recipe, params, options.seed, options.frames)
+        settings: dict[str, Any] = {}
+        for prefix, group in zip(defaults, groups, strict=True):
+            settings |= flatten(group, prefix)
+        variants.append(_Variant(dataset, setup, settings))
+    return root, variants
 
 
-def _sweep(sweeps: tuple[str, ...]) -> list[tuple[str, dict[str, str]]]:
-    pairs = [pair for sweep in sweeps for pair in parse_pairs([sweep]).items()]
-    variants = [(f"{name}={v.strip()}", {name: v}) for name, own in pairs for v in own.split(",")]
+def _evaluate(task: ModuleType, variant: _Variant, runner: Runner, options: Options) -> Outcome:
+    work = partial(task.evaluate, setup=variant.setup, runner=runner)
+    outcome, skipped = skipping(task.prepare(variant.dataset), work, skip=options.skip_bad)
+    outcome.skipped = [{"clip": example.name, "why": why} for example, why in skipped]
+    outcome.settings = variant.settings
+    return outcome
+
+
+def _sweep(sweeps: tuple[str, ...]) -> list[tuple[str, Mapping[str, str]]]:
+    """Each variant's name and its setting."""
+    variants: list[tuple[str, Mapping[str, str]]] = []
+    for sweep in sweeps:
+        ((name, values),) = parse_pairs([sweep]).items()
+        variants += [(f"{name}={value.strip()}", {name: value}) for value in values.split(",")]
     return variants or [("", {})]
 
 
@@ -112,29 +142,31 @@ def _demo(benchmark: Benchmark, loader: ModuleType, options: Options, cache: Cac
     home = cache.demos / f"{benchmark.name}-{key_of(options.seed)[:12]}"
     if not home.exists():
         log.info("generating the demo data")
-        cache.demos.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache.demos) as draft:
-            (fresh := Path(draft) / "data").mkdir()
-            loader.write_demo(fresh, options.seed)
+        with draft_beside(home) as draft:
+            draft.mkdir()
+            loader.write_demo(draft, options.seed)
             with suppress(OSError):  # another run was first
-                fresh.rename(home)
+                draft.rename(home)
     return home / benchmark.demo_root
+
+
+def _command(benchmark: Benchmark, options: Options) -> str:
+    named = {name: getattr(options, name) for name in ("root", "desc", "recipe", "task", "seed")}
+    words = [f"--{name}={value}" for name, value in named.items() if value]
+    words += [f"--set={name}={value}" for name, value in options.settings.items()]
+    words += [f"--sweep={sweep}" for sweep in options.sweep]
+    words += [f"--method={method}" for method in options.methods]
+    words += ["--demo"] * options.demo + ["--skip-bad"] * options.skip_bad
+    return f"mfhodg benchmark {benchmark.name} {shlex.join(words)}"
 
 
 def _record(
     benchmark: Benchmark, options: Options, outcomes: list[Outcome], runner: Runner
 ) -> dict[str, Any]:
-    words = [
-        f"--{name}={value}"
-        for name in ("root", "desc", "recipe", "task", "seed")
-        if (value := getattr(options, name))
-    ]
-    words += [f"--set={pair}" for pair in options.pairs]
-    words += [f"--sweep={pair}" for pair in options.sweep]
-    words += ["--demo"] * options.demo + ["--skip-bad"] * options.skip_bad
+    skipped = {line["clip"]: line for outcome in outcomes for line in outcome.skipped}
     return {
         "format_version": FORMAT_VERSION,
-        "command": f"mfhodg benchmark {benchmark.name} {shlex.join(words)}",
+        "command": _command(benchmark, options),
         "dataset": outcomes[0].dataset.name,
         "generated": options.demo,
         "recipe": options.recipe,
@@ -143,7 +175,7 @@ def _record(
         "settings": outcomes[0].settings,
         "sweep": options.sweep,
         "motion_sources": outcomes[0].motion,
-        "skipped": list({s["clip"]: s for outcome in outcomes for s in outcome.skipped}.values()),
+        "skipped": list(skipped.values()),
         "notes": list(dict.fromkeys(note for outcome in outcomes for note in outcome.all_notes())),
         "wall_seconds": {step: round(seconds, 2) for step, seconds in runner.seconds.items()},
         "versions": versions(),

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from mfhodg.benchmarks._command import PATH, Command
+from mfhodg.cli._options import PATH, Command, force_option
 from mfhodg.errors import bad_input
 
 MAX_FRAMES = 100
@@ -27,19 +27,17 @@ CODECS = {
 @click.command("motion", cls=Command, help=__doc__)
 @click.argument("videos", type=PATH, nargs=-1, required=True)
 @click.option("--out", type=PATH, default=Path("runs/motion"), show_default=True)
-def main(videos: tuple[Path, ...], out: Path) -> None:
+@force_option
+def main(videos: tuple[Path, ...], out: Path, force: bool) -> None:
     import pandas as pd
 
     from mfhodg.benchmarks.report import _tables as tables
-    from mfhodg.benchmarks.tasks._outcome import (
-        machine,
-        versions,
-        write_record,
-        write_table,
-        writing,
-    )
+    from mfhodg.benchmarks.report._csv import write_table
+    from mfhodg.export._writer import output_folder, write_record
+    from mfhodg.runtime._machine import machine, versions
 
-    with writing(out) as folder, tempfile.TemporaryDirectory() as scratch:
+    output = output_folder(out, names=["motion.csv"], inputs=videos, force=force)
+    with output as folder, tempfile.TemporaryDirectory() as scratch:
         table = pd.DataFrame(
             [line for video in videos for line in _lines(video, Path(scratch))]
         ).round(2)

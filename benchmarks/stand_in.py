@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from mfhodg.benchmarks._command import PATH, Command
+from mfhodg.cli._options import PATH, Command
 from mfhodg.errors import bad_input
 
 # These videos end before their timestamps do. Only the length of 05-1 is known; the others are

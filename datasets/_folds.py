@@ -1,10 +1,12 @@
 """Folds for data that brings none."""
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
-from mfhodg.datasets.clips import Dataset
+from mfhodg.datasets._identity import identity, originals
+from mfhodg.datasets.clips import Clip, Dataset, Example
 
 
 def assign_folds(
@@ -15,31 +17,91 @@ def assign_folds(
     A group stays whole, and goes to the fold that so far has the least of its classes. Without
     groups, each clip is its own. Nothing here is random, so folds stay the same across seeds.
     """
-    members: dict[Hashable, Counter] = {}
-    for group, label in zip(groups or range(len(labels)), labels, strict=True):
-        members.setdefault(group, Counter())[label] += 1
+    groups = groups or range(len(labels))
+    members: dict[Hashable, Counter] = defaultdict(Counter)
+    for group, label in zip(groups, labels, strict=True):
+        members[group][label] += 1
     held: list[Counter] = [Counter() for _ in range(min(count, len(members)))]
+    sizes = [0] * len(held)
     fold_of = {}
     for group, own in sorted(members.items(), key=lambda item: -item[1].total()):
-        crowding = [
-            (sum(fold[label] * n for label, n in own.items()), fold.total()) for fold in held
-        ]
-        fold_of[group] = crowding.index(min(crowding))
-        held[fold_of[group]] += own
-    return [fold_of[group] for group in groups or range(len(labels))]
+        shared = [sum(fold[label] * n for label, n in own.items()) for fold in held]
+        crowding = list(zip(shared, sizes, strict=True))
+        fold = crowding.index(min(crowding))
+        fold_of[group] = fold
+        held[fold] += own
+        sizes[fold] += own.total()
+    return [fold_of[group] for group in groups]
 
 
 def folded(dataset: Dataset, count: int) -> Dataset:
-    """The dataset in `count` folds, or with 0 in one for each group."""
+    """The dataset in `count` folds, or with 0 in one for each group.
+
+    A group stays in one fold, and so do clips that share frames, under any file name.
+    """
     examples = dataset.examples
+    by, units = _units(examples)
+    units = _merged(units, _sharing_frames([example.clip for example in examples]))
+    folds = assign_folds([e.label for e in examples], units, count or len(examples))
+    pairs = zip(examples, folds, strict=True)
+    examples = [replace(example, fold=fold, sides=()) for example, fold in pairs]
+    protocol = f"{max(folds) + 1} folds by {by}"
+    return replace(dataset, protocol=protocol, examples=examples, splits=())
+
+
+def _units(examples: Sequence[Example]) -> tuple[str, Sequence[Hashable]]:
+    """What stays together, in a word, and each example's."""
+    if examples[0].group:
+        return "group", [example.group for example in examples]
     # Clips cut from one recording are too alike to be parted.
-    by = "group" if examples[0].group else "recording"
-    groups: list[str] | None
-    groups = [e.group or str(e.clip) for e in examples]
-    if by == "recording" and len(set(groups)) in (1, len(groups)):
-        by, groups = "clip", None
-    folds = assign_folds([e.label for e in examples], groups, count or len(examples))
-    examples = [replace(e, fold=fold) for e, fold in zip(examples, folds, strict=True)]
-    return replace(
-        dataset, protocol=f"{max(folds) + 1} folds by {by}", examples=examples, splits=()
-    )
+    recordings = [identity(next(iter(e.clip.sources.values()))) for e in examples]
+    if 1 < len(set(recordings)) < len(examples):
+        return "recording", recordings
+    return "clip", range(len(examples))
+
+
+def _merged(units: Sequence[Hashable], pairs: Iterator[tuple[int, int]]) -> list[Hashable]:
+    """Each clip's unit, once the units of each pair of clips have become one."""
+    parents: dict[Hashable, Hashable] = {}
+
+    def root(unit: Hashable) -> Hashable:
+        while unit in parents:
+            unit = parents[unit]
+        return unit
+
+    for first, second in pairs:
+        if root(units[first]) != root(units[second]):
+            parents[root(units[second])] = root(units[first])
+    return [root(unit) for unit in units]
+
+
+def _sharing_frames(clips: Sequence[Clip]) -> Iterator[tuple[int, int]]:
+    """Enough pairs of overlapping clips to link all that overlap."""
+    original = originals(source for clip in clips for source in clip.sources.values())
+    cut_from = defaultdict(list)
+    for index, clip in enumerate(clips):
+        for source in clip.sources.values():
+            cut_from[original[identity(source)]].append(index)
+    for indices in cut_from.values():
+        reach = -math.inf
+        furthest = indices[0]
+        for start, end, index in sorted(_extents(clips, indices)):
+            if start < reach:
+                yield furthest, index
+            if end > reach:
+                reach = end
+                furthest = index
+
+
+def _extents(clips: Sequence[Clip], indices: list[int]) -> list[tuple[float, float, int]]:
+    """Start, end and index of the clips, in a unit that all have. Without one, all overlap."""
+    for unit in ("frame", "s", "us"):
+        extents = []
+        for index in indices:
+            start = getattr(clips[index], f"start_{unit}")
+            end = getattr(clips[index], f"end_{unit}")
+            if start or end is not None or not clips[index].is_cut:
+                extents.append((start or 0, math.inf if end is None else end, index))
+        if len(extents) == len(indices):
+            return extents
+    return [(0, math.inf, index) for index in indices]

@@ -1,7 +1,9 @@
 """What a loader returns: clips, with their labels, subjects and folds."""
 
+import math
 import os
 from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,13 @@ import numpy as np
 from mfhodg.errors import bad_input
 
 TRAIN_ONLY = -1
+STREAMS = ("rgb", "depth", "events", "features")
+NUMBERS = {
+    **dict.fromkeys(("start_frame", "end_frame", "start_us", "end_us"), int),
+    **dict.fromkeys(("start_s", "end_s", "fps"), float),
+}
+MIN_FPS = 0.01
+MAX_FPS = 100_000
 
 
 @dataclass(frozen=True)
@@ -37,11 +46,20 @@ Source = str | os.PathLike[str] | np.ndarray | NamedFrames | Joined
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """A recording, or a stretch of one, in up to three streams.
+    """A recording, or a stretch of one. Each stream is a path or an array.
 
-    Each stream is a path or an array. Frames count from 0 in the RGB stream (without one, in
-    the depth stream) and `end_frame` is exclusive. Events are cut by `start_us` and `end_us`,
-    on the clock of their file.
+    Args:
+        rgb: Colour or grey frames.
+        depth: Depth frames. A file that holds both streams is named twice.
+        events: An event camera's recording.
+        start_frame: The first frame, from 0, of the RGB stream or else of the depth stream.
+        end_frame: The frame after the last.
+        start_us: The start in microseconds; for events, on the clock of their file.
+        end_us: The end on the same clock, exclusive.
+        start_s: The start in seconds, as a player counts; for events, from the first one.
+        end_s: The end on the same clock, exclusive.
+        fps: The rate of frames that carry no times, such as an array's.
+        features: The clip's own vector (D,) or local vectors (n, D), for `desc="features"`.
     """
 
     rgb: Source | None = None
@@ -57,27 +75,60 @@ class Clip:
     features: Source | None = None
 
     def __post_init__(self) -> None:
-        if self.rgb is None and self.depth is None and self.events is None:
+        if not self.sources:
             raise bad_input("Clip", "it has no stream", "Give rgb, depth or events")
-        if self.start_frame < 0 or (
-            self.end_frame is not None and self.end_frame <= self.start_frame
-        ):
-            raise bad_input(
-                self,
-                f"frames {self.start_frame} to {self.end_frame} are no stretch of a recording",
-                "Give 0 <= start_frame < end_frame",
-            )
+        for name, kind in NUMBERS.items():
+            object.__setattr__(self, name, self._number(name, kind))
+        object.__setattr__(self, "start_frame", self.start_frame or 0)
+        self._check_order("frame", earliest=0)
+        self._check_order("s", earliest=0)
+        self._check_order("us", earliest=-math.inf)
+        if self.fps is not None and not MIN_FPS <= self.fps <= MAX_FPS:
+            cause = f"{self.fps} is no frame rate"
+            raise bad_input(self, cause, f"Give fps from {MIN_FPS} to {MAX_FPS:,}")
+
+    def _number(self, name: str, kind: type) -> float | None:
+        """A field as `kind`. Tables give whole numbers as floats, and empty cells as NaN."""
+        value = getattr(self, name)
+        if value is None or (isinstance(value, float | np.floating) and math.isnan(value)):
+            return None
+        if isinstance(value, Real) and math.isfinite(value) and kind(value) == value:
+            return kind(value)
+        remedy = "Give a whole number" if kind is int else "Give a number"
+        raise bad_input(self, f"its {name} is {value!r}", remedy)
+
+    def _check_order(self, unit: str, *, earliest: float) -> None:
+        start = getattr(self, f"start_{unit}")
+        end = getattr(self, f"end_{unit}")
+        start = earliest if start is None else start
+        if start < earliest or (end is not None and end <= start):
+            cause = f"{unit}s {start} to {end}" if unit == "frame" else f"{start} to {end} {unit}"
+            remedy = f"Give 0 <= start_{unit} < end_{unit}"
+            raise bad_input(self, f"{cause} are no stretch of a recording", remedy)
 
     @property
-    def is_cut(self) -> bool:
+    def sources(self) -> dict[str, Source]:
+        """The streams that it has, by name."""
+        named = {stream: getattr(self, stream) for stream in STREAMS}
+        return {stream: source for stream, source in named.items() if source is not None}
+
+    @property
+    def has_frames(self) -> bool:
+        """Whether it has bounds in frames."""
         return self.start_frame > 0 or self.end_frame is not None
 
     @property
-    def bounds(self) -> tuple[int | None, ...]:
-        return self.start_frame, self.end_frame, self.start_us, self.end_us
+    def is_cut(self) -> bool:
+        """Whether it has bounds in any unit."""
+        times = (self.start_s, self.end_s, self.start_us, self.end_us)
+        return self.has_frames or any(time is not None for time in times)
+
+    def whole(self) -> "Clip":
+        """The recording that it is cut from."""
+        return Clip(fps=self.fps, **self.sources)  # type: ignore[arg-type]
 
     def __str__(self) -> str:
-        return name_of(next(s for s in (self.rgb, self.depth, self.events) if s is not None))
+        return name_of(next(iter(self.sources.values())))
 
 
 def name_of(source: Source) -> str:

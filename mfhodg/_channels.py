@@ -1,82 +1,160 @@
-"""The names that `--desc` takes, and the channels that they stand for."""
+"""The names that `--desc` takes, and the methods behind them.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+A channel is one kind of descriptor of one stream. A desc is one or more channels that are fused
+into one result, written with `+`.
+"""
+
+import hashlib
+import re
+import runpy
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from inspect import isabstract, isfunction
+from pathlib import Path
+from typing import TypeVar
 
+from mfhodg._recipes import Recipe
 from mfhodg.datasets.clips import Clip
 from mfhodg.errors import bad_input
+from mfhodg.pipeline.methods._event_images import CountImages, TimestampImages
+from mfhodg.pipeline.methods._given import Given
+from mfhodg.pipeline.methods._method import Method
+from mfhodg.pipeline.methods._net import Net
+from mfhodg.pipeline.methods._tracks import Tracks
+from mfhodg.pipeline.methods._volumes import Volumes
 
-
-@dataclass(frozen=True)
-class Channel:
-    """One `kind` of descriptor, which `method` computes from `stream`."""
-
-    stream: str
-    method: str
-    kind: str
-
-
-CHANNELS = {
-    **{kind: Channel("rgb", "volumes", kind) for kind in ("hog", "hof", "mbhx", "mbhy")},
-    "hodg": Channel("depth", "volumes", "hodg"),
-    **{f"dflow-{kind}": Channel("depth", "volumes", kind) for kind in ("hof", "mbhx", "mbhy")},
-    **{f"dflow-{kind}": Channel("depth", "volumes", kind) for kind in ("dz", "xt", "yt")},
-    **{f"dt-{k}": Channel("rgb", "tracks", k) for k in ("shape", "hog", "hof", "mbhx", "mbhy")},
-    "dt-hodg": Channel("depth", "tracks", "hodg"),
-    **{f"{kind}-cnn": Channel("events", "cnn", kind) for kind in ("timestamp", "count")},
-}
+M = TypeVar("M", bound=type[Method])
+BUILT_IN: tuple[type[Method], ...] = (Volumes, Tracks, Net, TimestampImages, CountImages, Given)
 GROUPS = {
     "mbh": ("mbhx", "mbhy"),
     "mf": ("hog", "hof", "mbhx", "mbhy"),
     "dflow": ("dflow-hof", "dflow-mbhx", "dflow-mbhy"),
     "dt": ("dt-hog", "dt-hof", "dt-mbhx", "dt-mbhy"),
 }
-CHANGE = ("dflow-dz", "dflow-xt", "dflow-yt")
-SUITED = {"rgb": "mf", "depth": "hodg+dflow", "events": "timestamp-cnn"}
-PAPER_ROWS = ("mf", "hodg", "mf+hodg", "dt", "dt-hodg", "dt+dt-hodg")
+CHANGE = ("dflow-dz", "dflow-xt", "dflow-yt")  # join `dflow` under the setting `volume.change`
+PAPER_DESCS = ("mf", "hodg", "mf+hodg", "dt", "dt-hodg", "dt+dt-hodg")
+
+_methods = {channel: method for method in BUILT_IN for channel in method.channels}
+_source_digests: dict[type[Method], str] = {}
 
 
-def rows_of(desc: str) -> list[str]:
-    """The rows of a `--desc`, checked and in lower case, with `paper` spelt out."""
-    written = [row for row in "".join(desc.lower().split()).split(",") if row] or [""]
-    rows = [r for row in written for r in (PAPER_ROWS if row == "paper" else [row])]
-    for row in rows:
-        channels_of(row)
-    return list(dict.fromkeys(rows))
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """The `channels` that `method` computes in one reading of `stream`.
+
+    `code` stands for the source of a user's method, in cache keys.
+    """
+
+    stream: str
+    method: Method
+    channels: tuple[str, ...]
+    code: str = ""
+
+    def only(self, channels: Iterable[str]) -> "Pass":
+        return replace(self, channels=tuple(c for c in self.channels if c in channels))
 
 
-def channels_of(row: str, change: bool = False) -> list[str]:
-    """The channels that one row fuses. `change` is the setting `volume.change`."""
+def register(method: M) -> M:
+    """Make a method's channels known to `desc`. It can be used as a class decorator.
+
+    Args:
+        method: A subclass of `Method`. It replaces any earlier one of the user's with its names.
+    """
+    if not (isinstance(method, type) and issubclass(method, Method)) or isabstract(method):
+        remedy = "Derive it from mfhodg.FrameMethod, and give it width and describe"
+        raise bad_input(getattr(method, "__name__", method), "it is no whole Method", remedy)
+    for name, stream in getattr(method, "channels", {"": ""}).items():
+        taken = name in (*GROUPS, "paper") or _methods.get(name) in BUILT_IN
+        if (
+            taken
+            or not re.fullmatch(r"[a-z0-9_-]+", name)
+            or stream not in ("rgb", "depth", "events")
+        ):
+            cause = f"its channel {name!r} of the stream {stream!r} cannot be used"
+            remedy = 'Give it a new name in lower case, as in channels = {"edges": "rgb"}'
+            raise bad_input(method.__name__, cause, remedy)
+    _methods.update(dict.fromkeys(method.channels, method))
+    _source_digests[method] = _source_digest(method)
+    return method
+
+
+def register_file(named: str) -> None:
+    """Run a file that the user has named as `FILE.py:Class`, and register that class."""
+    file, _, name = named.rpartition(":")
+    if not Path(file).is_file():
+        raise bad_input(f"--method {named}", "there is no such file", "Write FILE.py:Class")
+    found = runpy.run_path(file)
+    if name not in found:
+        raise bad_input(file, f"it defines no {name}", "Check the name of the class")
+    register(found[name])
+
+
+def _source_digest(method: type[Method]) -> str:
+    """Of the files that define it. Code without a file, as in a notebook, is new every time."""
+    digest = hashlib.sha256(method.__name__.encode())
+    members = (member for base in method.__mro__ for member in vars(base).values())
+    for file in sorted({Path(m.__code__.co_filename) for m in members if isfunction(m)}):
+        digest.update(file.read_bytes() if file.is_file() else uuid.uuid4().bytes)
+    return digest.hexdigest()
+
+
+def is_known(name: str) -> bool:
+    return name in GROUPS or name in _methods
+
+
+def names_in(desc: str) -> list[str]:
+    return "".join(desc.lower().split()).split("+")
+
+
+def descs_of(text: str) -> list[str]:
+    """The descs that commas part in `text`, checked and in lower case, with `paper` spelt out."""
+    descs: list[str] = []
+    for desc in "".join(text.lower().split()).strip(",").split(","):
+        descs += PAPER_DESCS if desc == "paper" else [desc]
+    for desc in descs:
+        channels_of(desc, Recipe())
+    return list(dict.fromkeys(descs))
+
+
+def channels_of(desc: str, recipe: Recipe) -> list[str]:
+    """The channels that a desc fuses."""
     channels: list[str] = []
-    for name in "".join(row.lower().split()).split("+"):
-        if name not in GROUPS and name not in CHANNELS:
-            known = [*GROUPS, *CHANNELS]
+    for name in names_in(desc):
+        if not is_known(name):
+            known = [*GROUPS, *_methods]
             hint = "".join(f" (did you mean {n}?)" for n in get_close_matches(name, known, 1))
             remedy = f"Join any of these with +: {', '.join(known)}"
-            raise bad_input(f"desc {row!r}", f"{name!r} is no descriptor{hint}", remedy)
-        channels += [*GROUPS.get(name, [name]), *(CHANGE if change and name == "dflow" else ())]
-    channels = list(dict.fromkeys(channels))
-    if len(channels) > 1 and any(CHANNELS[c].method == "cnn" for c in channels):
-        raise bad_input(f"desc {row!r}", "a CNN is not fused", "Give it a row of its own")
-    return channels
+            raise bad_input(f"desc {desc!r}", f"{name!r} is no descriptor{hint}", remedy)
+        channels += GROUPS.get(name, [name])
+        if name == "dflow" and recipe.volume.change:
+            channels += CHANGE
+    return list(dict.fromkeys(channels))
 
 
-def channels_in(rows: list[str], change: bool) -> list[str]:
-    return list(dict.fromkeys(channel for row in rows for channel in channels_of(row, change)))
+def passes_of(descs: Iterable[str], recipe: Recipe) -> list[Pass]:
+    """The readings that give every channel of `descs`."""
+    together: dict[tuple[str, type[Method]], list[str]] = {}
+    for channel in dict.fromkeys(c for desc in descs for c in channels_of(desc, recipe)):
+        method = _methods[channel]
+        together.setdefault((method.channels[channel], method), []).append(channel)
+    return [
+        Pass(stream, method(recipe), tuple(channels), _source_digests.get(method, ""))
+        for (stream, method), channels in together.items()
+    ]
+
+
+def narrowed(passes: Iterable[Pass], channels: Sequence[str]) -> list[Pass]:
+    """The passes that give any of `channels`, with only those."""
+    some = (one.only(channels) for one in passes)
+    return [one for one in some if one.channels]
 
 
 def desc_for(clips: Sequence[Clip]) -> str:
-    """The descriptors that suit the streams which every clip has."""
-    common = [s for s in SUITED if all(getattr(clip, s) is not None for clip in clips)]
-    if not common:
-        raise bad_input("the clips", "no stream is common to all", "Give each the same streams")
-    return "+".join(SUITED[s] for s in common if s != "events") or SUITED["events"]
-
-
-def passes_of(channels: list[str]) -> dict[tuple[str, str], list[str]]:
-    """The channels by stream and method: those of one group come from one pass over a file."""
-    passes: dict[tuple[str, str], list[str]] = {}
-    for name in channels:
-        passes.setdefault((CHANNELS[name].stream, CHANNELS[name].method), []).append(name)
-    return passes
+    """The descriptors that suit the clips' streams. A clip that lacks one will be refused."""
+    streams = {stream for clip in clips for stream in clip.sources}
+    suited = [desc for s, desc in (("rgb", "mf"), ("depth", "hodg+dflow")) if s in streams]
+    if not suited and "events" in streams:
+        return "timestamp-cnn"
+    return "+".join(suited + ["features"] * ("features" in streams))

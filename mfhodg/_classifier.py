@@ -9,28 +9,42 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from mfhodg._channels import desc_for
+from mfhodg._channels import desc_for, passes_of
 from mfhodg._recipes import Recipe, recipe_of
-from mfhodg.datasets.clips import Clip
-from mfhodg.datasets.frames._sources import clip_of
 from mfhodg.errors import bad_input
-from mfhodg.pipeline._learning import Labels
+from mfhodg.export._kinds import Kind
+from mfhodg.export._writer import OutputFile
+from mfhodg.pipeline._clips import Item, clips_of
+from mfhodg.pipeline._encoders import Training
+from mfhodg.pipeline._inputs import Inputs
+from mfhodg.pipeline._labels import Labels
 from mfhodg.pipeline._model import Model
+from mfhodg.pipeline._model_file import load_model, model_arrays
+from mfhodg.pipeline._training import Trainer
+from mfhodg.runtime._arrays import write_arrays
 from mfhodg.runtime._cache import Cache
 from mfhodg.runtime._runner import Runner
 from mfhodg.temporal._live import Live
 from mfhodg.temporal._timeline import Timeline, timelines_of
 
-Clips = Iterable[Clip | str | os.PathLike[str]]
+Items = Item | Iterable[Item]
 
 
 class ActionClassifier(ClassifierMixin, BaseEstimator):
-    """Classifies `Clip`s; a path stands for a clip of that one stream.
+    """Classifies `Clip`s. A path or an array stands for a clip of all that it holds.
 
-    `desc` is one row of descriptors, and by default suits the clips' streams. `settings` change
-    the recipe by dotted name, such as `{"svm.c": 10}`; `set_params(svm__c=10)` does the same.
-    Work is kept in the folder `cache`, by default the user's, so that searches repeat little.
+    Args:
+        desc: Descriptors joined with +. By default they suit the clips' streams.
+        recipe: "tuned" or "paper".
+        settings: Changes to the recipe by dotted name, such as `{"svm.c": 10}`.
+            `set_params(svm__c=10)` does the same.
+        n_jobs: The most cores to use; -1 is all.
+        cache: The folder that work is kept in, so that searches repeat little. By default it is
+            the user's.
+        random_state: The seed of the vocabularies and of a CNN's training.
     """
+
+    __metadata_request__fit = {"groups": True}
 
     def __init__(
         self,
@@ -41,14 +55,21 @@ class ActionClassifier(ClassifierMixin, BaseEstimator):
         cache: str | os.PathLike[str] | None = None,
         random_state: int | None = 0,
     ) -> None:
-        self.desc, self.recipe, self.settings = desc, recipe, settings
-        self.n_jobs, self.cache, self.random_state = n_jobs, cache, random_state
+        self.desc = desc
+        self.recipe = recipe
+        self.settings = settings
+        self.n_jobs = n_jobs
+        self.cache = cache
+        self.random_state = random_state
 
     def set_params(self, **params: Any) -> Self:
-        nested = {
-            name.replace("__", "."): params.pop(name) for name in list(params) if "__" in name
-        }
-        super().set_params(**params)
+        """Set parameters, as scikit-learn's searches do.
+
+        Args:
+            **params: The constructor's, or settings with `__` for the dot, such as `svm__c`.
+        """
+        nested = {name.replace("__", "."): v for name, v in params.items() if "__" in name}
+        super().set_params(**{name: v for name, v in params.items() if "__" not in name})
         if nested:
             recipe_of(self.recipe, nested)
             self.settings = {**(self.settings or {}), **nested}
@@ -57,69 +78,116 @@ class ActionClassifier(ClassifierMixin, BaseEstimator):
     def _runner(self) -> Runner:
         return Runner(Cache(self.cache), self.n_jobs or 1)
 
-    def fit(self, X: Clips, y: Any, groups: Sequence | None = None) -> Self:
-        """`groups` name each clip's subject, for the folds that weigh channels and calibrate."""
-        clips, y = [clip_of(item) for item in X], np.asarray(y)
-        check_classification_targets(y)
-        classes, codes = np.unique(y, return_inverse=True)
-        subjects = [""] * len(clips) if groups is None else [str(group) for group in groups]
-        if y.shape != (len(clips),) or len(subjects) != len(clips) or len(classes) < 2:
-            cause = f"there are {len(clips)} clips, {y.size} labels and {len(classes)} classes"
-            raise bad_input(
-                "fit", cause, "Give one label (and group) per clip, and two classes or more"
-            )
-        seed = (
-            int(np.random.default_rng().integers(2**31))
-            if self.random_state is None
-            else self.random_state
-        )
+    def _model(self) -> Model:
+        check_is_fitted(self, "model_")
+        return self.model_
+
+    def fit(self, X: Items, y: Any, groups: Sequence | None = None) -> Self:
+        """Train on labelled clips.
+
+        Args:
+            X: The clips.
+            y: Each one's label.
+            groups: Each one's subject, for the folds that weigh channels and calibrate.
+        """
         recipe = recipe_of(self.recipe, self.settings)
-        labels = Labels(codes, len(classes), subjects)
-        self.model_ = Model.fit(
-            self.desc or desc_for(clips), recipe, clips, classes, labels, self._runner(), seed
-        )
+        wanted = [one.stream for one in passes_of([self.desc], recipe)] if self.desc else []
+        clips = clips_of(X, list(dict.fromkeys(wanted)))
+        labels = _labels(len(clips), np.asarray(y), groups)
+        desc = self.desc or desc_for(clips)
+        seed = self.random_state
+        if seed is None:
+            seed = int(np.random.default_rng().integers(2**31))
+        runner = self._runner()
+        inputs = Inputs(clips, passes_of([desc], recipe), runner)
+        trainer = Trainer(inputs, [Training(np.arange(len(clips)), seed)], labels, runner)
+        self.model_ = trainer.model(desc, 0)
         return self
 
     @property
     def classes_(self) -> np.ndarray:
+        """The sorted labels."""
         return self.model_.classes
 
-    def class_scores(self, X: Clips) -> np.ndarray:
-        """(clips, classes), with a column for each class even if there are only two."""
-        check_is_fitted(self, "model_")
-        return self.model_.scores([clip_of(item) for item in X], self._runner())
+    def class_scores(self, X: Items) -> np.ndarray:
+        """(clips, classes), with a column for each class even if there are only two.
 
-    def decision_function(self, X: Clips) -> np.ndarray:
-        """(clips, classes); for two classes (clips,), positive for the second."""
+        Args:
+            X: The clips.
+        """
+        model = self._model()
+        return model.scores(model.clips(X), self._runner()).values
+
+    def decision_function(self, X: Items) -> np.ndarray:
+        """(clips, classes); for two classes (clips,), positive for the second.
+
+        Args:
+            X: The clips.
+        """
         scores = self.class_scores(X)
         return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
 
-    def predict(self, X: Clips) -> np.ndarray:
+    def predict(self, X: Items) -> np.ndarray:
+        """Each clip's best class, of those that were trained.
+
+        Args:
+            X: The clips.
+        """
         best = self.class_scores(X).argmax(axis=1)
         return self.classes_[best]
 
-    def predict_proba(self, X: Clips) -> np.ndarray:
-        """A softmax of the scores, whose temperature was fitted on held-out training folds."""
-        scores = self.class_scores(X)
-        return self.model_.probabilities(scores)
+    def predict_proba(self, X: Items) -> np.ndarray:
+        """(clips, classes): a softmax whose temperature was fitted on held-out training folds.
 
-    def timeline(self, recording: Clip | str | os.PathLike[str]) -> Timeline:
-        """Which action happens when, in an untrimmed recording."""
-        check_is_fitted(self, "model_")
-        return timelines_of(self.model_, [clip_of(recording)], self._runner())[0]
+        Args:
+            X: The clips.
+        """
+        return self._model().head.probabilities(self.class_scores(X))
+
+    def timeline(self, recording: Item) -> Timeline:
+        """Which action happens when.
+
+        Args:
+            recording: An untrimmed recording.
+        """
+        model = self._model()
+        return timelines_of(model, model.clips([recording]), self._runner())[0]
 
     def live(self) -> Live:
         """An object that scores frames as they arrive."""
-        check_is_fitted(self, "model_")
-        return Live(self.model_)
+        return Live(self._model())
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        check_is_fitted(self, "model_")
-        self.model_.save(path)
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the model as one file.
+
+        Args:
+            path: Where to. An earlier model there is replaced.
+            force: Whether to replace a file that is no model.
+        """
+        arrays = model_arrays(self._model())
+        with OutputFile(path, Kind.MODEL, force=force).writing() as draft:
+            write_arrays(draft, arrays)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        model = Model.load(path)
+        """The classifier that `save` or `mfhodg train` wrote. No code is run from the file.
+
+        Args:
+            path: The model's file.
+        """
+        model = load_model(path)
         classifier = cls(model.desc, model.recipe)
         classifier.model_ = model
         return classifier
+
+
+def _labels(clips: int, y: np.ndarray, groups: Sequence | None) -> Labels:
+    check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    subjects = [""] * clips if groups is None else [str(group) for group in groups]
+    if y.shape != (clips,) or len(subjects) != clips or len(classes) < 2:
+        cause = f"there are {clips} clips, {y.size} labels and {len(classes)} classes"
+        raise bad_input(
+            "fit", cause, "Give one label (and group) per clip, and two classes or more"
+        )
+    return Labels(classes, codes, subjects)

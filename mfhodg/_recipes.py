@@ -10,7 +10,7 @@ from mfhodg.descriptors._trajectories import TrackParams
 from mfhodg.descriptors._volumes import VolumeParams
 from mfhodg.encoding._svm import SvmParams
 from mfhodg.encoding._vocabulary import FisherParams
-from mfhodg.encoding.cnn._params import CnnParams
+from mfhodg.encoding.cnn._params import CnnParams, NetParams
 from mfhodg.errors import bad_input
 from mfhodg.temporal._params import TimelineParams
 
@@ -26,6 +26,7 @@ class Recipe:
     svm: SvmParams = SvmParams()
     events: EventParams = EventParams()
     cnn: CnnParams = CnnParams()
+    net: NetParams = NetParams()
     timeline: TimelineParams = TimelineParams()
 
 

@@ -1,5 +1,7 @@
 """Run the command line, in this process or in one of its own."""
 
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +9,10 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from mfhodg.cli.main import main
+from mfhodg.datasets import custom
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SMALL = ("--set", "fisher.components=8", "--set", "fisher.samples=2000")
 
 
@@ -34,6 +38,21 @@ def start(*words, module="mfhodg", **options):
     return subprocess.Popen(
         [sys.executable, "-m", module, *map(str, words)], cwd=CHECKOUT, **options
     )
+
+
+def run_examples(page):
+    """Run a page's blocks here, beside the generated clips, and give their count."""
+    custom.write_demo(Path("clips"), seed=0)
+    names = {}
+    blocks = BLOCK.findall(page)
+    for language, code in blocks:
+        if language == "python":
+            exec(code, names)
+            continue
+        for program, *words in map(shlex.split, code.splitlines()):
+            assert program == "mfhodg"
+            run(*words)
+    return len(blocks)
 
 
 def tables(out):

@@ -1,17 +1,14 @@
 import re
 import runpy
-import shlex
 
 import pytest
 
 from mfhodg import ActionClassifier
 from mfhodg._recipes import Recipe
 from mfhodg._settings import flatten
-from mfhodg.datasets import custom
-from tests.commands import CHECKOUT, run
+from tests.commands import BLOCK, CHECKOUT, run_examples
 
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize(
@@ -19,15 +16,7 @@ BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 )
 def test_a_pages_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    custom.write_demo(tmp_path / "clips", seed=0)
-    names = {}
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
-        if language == "python":
-            exec(code, names)
-            continue
-        for program, *words in map(shlex.split, code.splitlines()):
-            assert program == "mfhodg"
-            run(*words)
+    assert run_examples(page.read_text("utf-8")) > 0
 
 
 def test_links_lead_somewhere_and_every_setting_is_listed():

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from mfhodg._channels import PAPER_ROWS
+from mfhodg._channels import PAPER_DESCS
 from mfhodg.benchmarks.report._cells import Cell, Table, marked, number, rate, with_interval
 from mfhodg.benchmarks.report._rows import Pair, Row
 from mfhodg.evaluation._intervals import MIN_SUBJECTS
@@ -140,7 +140,7 @@ def _accuracies(rows: list[Row], parts: list[pd.DataFrame], key: str) -> Table:
 
 
 def _are_the_papers(rows: list[Row]) -> bool:
-    return tuple(row.name for row in rows) == PAPER_ROWS
+    return tuple(row.name for row in rows) == PAPER_DESCS
 
 
 def _papers_grid(cells: list[Cell]) -> pd.DataFrame:

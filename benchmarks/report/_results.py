@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from mfhodg._channels import channels_of
+from mfhodg._recipes import Recipe
 from mfhodg.benchmarks.report import _changes, _layouts, _plots, _rows, _timelines
 from mfhodg.benchmarks.report._csv import write_table
 from mfhodg.benchmarks.report._page import Strips, write_page, write_rows_page
@@ -45,7 +46,8 @@ def parts_of(desc: str, descs: list[str]) -> list[str]:
     """What a row is compared with: the names that it fuses, and any other row that it contains."""
     if "+" not in desc:
         return []
-    inside = [other for other in descs if set(channels_of(other)) < set(channels_of(desc))]
+    channels = {one: set(channels_of(one, Recipe())) for one in (desc, *descs)}
+    inside = [other for other in descs if channels[other] < channels[desc]]
     return list(dict.fromkeys([*desc.split("+"), *inside]))
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from mfhodg.benchmarks._command import PATH, Command
+from mfhodg.cli._options import PATH, Command, force_option
 
 GROUPS = ("mf", "hodg", "dt", "fisher", "scores", "live", "cores", "events")
 
@@ -29,6 +29,7 @@ GROUPS = ("mf", "hodg", "dt", "fisher", "scores", "live", "cores", "events")
     help="That program, to time beside ours.",
 )
 @click.option("--out", type=PATH, default=Path("runs/speed"), show_default=True)
+@force_option
 def main(
     video: Path | None,
     depth: Path | None,
@@ -37,10 +38,19 @@ def main(
     fastvideofeat: Path | None,
     densetrack: Path | None,
     out: Path,
+    force: bool,
 ) -> None:
     from mfhodg.benchmarks.speed._table import run
 
     programs = {"fastvideofeat": fastvideofeat, "DenseTrack": densetrack}
     click.echo(
-        run(video, depth, only or GROUPS, repeats, {k: v for k, v in programs.items() if v}, out)
+        run(
+            video,
+            depth,
+            only or GROUPS,
+            repeats,
+            {k: v for k, v in programs.items() if v},
+            out,
+            force=force,
+        )
     )

@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 
 from mfhodg.benchmarks.report import _tables as tables
+from mfhodg.benchmarks.report._csv import write_table
 from mfhodg.benchmarks.speed import _workloads as workloads
 from mfhodg.benchmarks.speed._footage import Footage
 from mfhodg.benchmarks.speed._workloads import Work
-from mfhodg.benchmarks.tasks._outcome import machine, versions, write_record, write_table, writing
+from mfhodg.export._writer import output_folder, write_record
+from mfhodg.runtime._machine import machine, versions
 from mfhodg.runtime._threads import one_thread
 
 log = logging.getLogger(__name__)
@@ -29,8 +31,11 @@ def run(
     repeats: int,
     programs: dict[str, Path],
     out: Path,
+    *,
+    force: bool,
 ) -> str:
-    with writing(out) as folder, tempfile.TemporaryDirectory() as scratch:
+    output = output_folder(out, names=["speed.csv"], inputs=[video, depth], force=force)
+    with output as folder, tempfile.TemporaryDirectory() as scratch:
         footage = Footage(video, depth, Path(scratch), programs)
         lines = [
             _timed(work, repeats) for group in groups for work in getattr(workloads, group)(footage)

@@ -4,134 +4,124 @@ A dataset of trimmed clips has no such recordings, so each test subject's clips 
 to end in random order, and the tables say so.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mfhodg.benchmarks.report._results import write_segmentation
-from mfhodg.benchmarks.tasks._outcome import Outcome, Setup, joined, write_record
-from mfhodg.datasets.clips import Clip, Dataset, Example, Joined
+from mfhodg.benchmarks.report._results import SEGMENTATION_FILES, write_segmentation
+from mfhodg.benchmarks.tasks._outcome import Outcome, Setup, joined
+from mfhodg.datasets.clips import Clip, Dataset, Joined
 from mfhodg.errors import bad_input
 from mfhodg.evaluation._evaluation import Evaluation
-from mfhodg.evaluation._metrics import segmentation_scores
-from mfhodg.pipeline._model import Model
-from mfhodg.runtime._runner import Runner
-from mfhodg.temporal._timeline import by_recording, timelines_of, true_labels, with_gaps
+from mfhodg.evaluation._metrics import BACKGROUND, segmentation_scores
+from mfhodg.evaluation._splits import Turn
+from mfhodg.pipeline._clock import Span
+from mfhodg.runtime._runner import BadClips, Runner
+from mfhodg.temporal._recordings import by_recording, frames_of, true_labels, with_gaps
+from mfhodg.temporal._timeline import timelines_of
+
+RECIPE = "paper"
+FILES = SEGMENTATION_FILES
+STRETCH_COLUMNS = ["seed", "split", "fold", "recording", "label", "start_frame", "end_frame"]
 
 
 @dataclass(frozen=True)
 class Untrimmed:
+    """A test recording, with the indices of its `clips`, and their frames and labels."""
+
     name: str
     clip: Clip
-    examples: list[Example]
+    clips: list[int]
+    truth: list[tuple[Span, str]]
+
+
+def prepare(dataset: Dataset) -> Dataset:
+    """Before any clip is left out, so that an unusable action does not become background."""
+    return with_gaps(dataset)
 
 
 def evaluate(dataset: Dataset, setup: Setup, runner: Runner) -> Outcome:
     natural = any(example.clip.is_cut for example in dataset.examples)
-    trained = replace(dataset, examples=with_gaps(dataset.examples))
-    evaluation = Evaluation(trained, setup.rows, setup.recipe, runner, setup.evaluation, setup.seed)
-    if evaluation.classical != evaluation.channels or any(
-        evaluation.stand_ins(row) for row in setup.rows
-    ):
-        raise bad_input(
-            "--task segment", "it does not take event data or a CNN", "Use RGB or depth rows"
-        )
-    measures, segments, truth = [], [], []
-    for v, (seed, fold) in enumerate(evaluation.turns):
-        recordings = _natural(dataset, fold) if natural else _joined(evaluation, fold, seed)
-        truth += [
-            (seed, "", fold + 1, r.name, e.label, e.clip.start_frame, e.clip.end_frame)
-            for r in recordings
-            for e in r.examples
-        ]
-        for row in setup.rows:
-            model = Model.from_encoded(
-                row, evaluation.encoded, v, evaluation.classes, evaluation.labels
-            )
+    evaluation = setup.evaluation(dataset, runner)
+    measures = []
+    segments = []
+    truth = []
+    for t, turn in enumerate(evaluation.turns):
+        recordings = list((_natural if natural else _joined)(evaluation, turn))
+        about = turn.seed, turn.split, turn.fold
+        for recording in recordings:
+            actions = [(label, *span) for span, label in recording.truth if label != BACKGROUND]
+            truth += [(*about, recording.name, *action) for action in actions]
+        for desc in setup.descs:
+            model = evaluation.trainer.model(desc, t)
+            with BadClips.blamed_on([recording.clips for recording in recordings]):
+                timelines = timelines_of(model, [one.clip for one in recordings], runner)
             pairs = []
-            for recording, timeline in zip(
-                recordings, timelines_of(model, [r.clip for r in recordings], runner), strict=True
-            ):
+            for recording, timeline in zip(recordings, timelines, strict=True):
                 found = timeline.frame_labels()
-                pairs.append((found, true_labels(recording.examples, len(found))))
-                segments += [
-                    (row, seed, fold + 1, recording.name, s.label, s.start_frame, s.end_frame)
-                    for s in timeline.segments
-                ]
-            measures.append({"desc": row, **segmentation_scores(pairs)})
-    found_tables = {
-        "segmentation": pd.DataFrame(measures)
-        .groupby("desc", sort=False)
-        .mean()
-        .round(2)
-        .reset_index(),
-        "segments": pd.DataFrame(
-            segments,
-            columns=["desc", "seed", "fold", "recording", "label", "start_frame", "end_frame"],
-        ),
+                pairs.append((found, true_labels(recording.truth, len(found))))
+                for one in timeline.segments:
+                    stretch = recording.name, one.label, one.start_frame, one.end_frame
+                    segments.append((desc, *about, *stretch, "timeline"))
+            measures.append({"desc": desc, "mode": "timeline", **segmentation_scores(pairs)})
+    means = pd.DataFrame(measures).groupby(["desc", "mode"], sort=False).mean()
+    tables = {
+        "segmentation": means.reset_index(),
+        "segments": pd.DataFrame(segments, columns=["desc", *STRETCH_COLUMNS, "mode"]),
+        "truth": pd.DataFrame(truth, columns=STRETCH_COLUMNS),
     }
-    found_tables = {name: table.assign(mode="timeline") for name, table in found_tables.items()}
-    found_tables["runs"] = pd.DataFrame({"desc": setup.rows, "configuration": ""})
-    columns = ["seed", "split", "fold", "recording", "label", "start_frame", "end_frame"]
-    found_tables["truth"] = pd.DataFrame(truth, columns=columns).dropna()
-    protocol = dataset.protocol + ("" if natural else ", joined clips (not natural recordings)")
-    return Outcome(
-        replace(dataset, protocol=protocol),
-        setup,
-        found_tables,
-        evaluation.notes(),
-        evaluation.encoded.motion,
-    )
+    outcome = Outcome.of(evaluation, setup, tables)
+    if not natural:
+        protocol = f"{dataset.protocol}, joined clips (not natural recordings)"
+        outcome.dataset = replace(dataset, protocol=protocol)
+    return outcome
 
 
-def _natural(dataset: Dataset, fold: int) -> list[Untrimmed]:
-    groups = [
-        group for group in by_recording(dataset.examples) if any(e.fold == fold for e in group)
-    ]
-    for group in groups:
-        if any(example.fold != fold for example in group):
+def _natural(evaluation: Evaluation, turn: Turn) -> Iterator[Untrimmed]:
+    examples = evaluation.dataset.examples
+    inputs = evaluation.inputs
+    tested = set(turn.test.tolist())
+    for members in by_recording(examples):
+        if tested.isdisjoint(members):
+            continue
+        first = examples[members[0]]
+        if not tested.issuperset(members):
             cause = "its clips are in several folds, so its timeline would be trained on"
-            raise bad_input(group[0].clip, cause, "Keep each recording in one group or split")
-    return [
-        Untrimmed(
-            g[0].name.rpartition(":")[0] or g[0].name,
-            replace(g[0].clip, start_frame=0, end_frame=None),
-            g,
-        )
-        for g in groups
-    ]
+            raise bad_input(first.clip, cause, "Keep each recording in one group or split")
+        truth = [
+            (frames_of(inputs.placements[k], inputs.passes), examples[k].label) for k in members
+        ]
+        name = first.name.rpartition(":")[0] or first.name
+        yield Untrimmed(name, first.clip.whole(), members, truth)
 
 
-def _joined(evaluation: Evaluation, fold: int, seed: int) -> list[Untrimmed]:
-    inputs, examples, recordings = evaluation.inputs, evaluation.dataset.examples, []
-    order = np.random.default_rng(seed).permutation(np.flatnonzero(evaluation.folds == fold))
+def _joined(evaluation: Evaluation, turn: Turn) -> Iterator[Untrimmed]:
+    examples = evaluation.dataset.examples
+    order = np.random.default_rng(turn.seed).permutation(turn.test).tolist()
     for group in sorted({examples[k].group for k in order}):
         members = [k for k in order if examples[k].group == group]
-        if any(inputs.rate(k, "depth") != 1 for k in members if inputs.read(k).depth is not None):
+        placements = [evaluation.inputs.placements[k] for k in members]
+        streams = set(placements[0].streams)
+        lengths = [{probed.info.frames for probed in one.streams.values()} for one in placements]
+        if streams - {"rgb", "depth"}:
+            cause = "clips of events or features cannot be joined"
+            raise bad_input("--task segment", cause, "Use RGB or depth, or untrimmed recordings")
+        if any(len(own) > 1 for own in lengths):
             cause = "its clips' RGB and depth differ in length, so they cannot be joined in step"
             raise bad_input(evaluation.dataset.name, cause, "Run the RGB and the depth rows apart")
-        parts = {s: tuple(getattr(inputs.read(k), s) for k in members) for s in ("rgb", "depth")}
-        rgb, depth = (None if own[0] is None else Joined(own) for own in parts.values())
-        clip = Clip(rgb, depth)
-        ends = np.cumsum([inputs.frames(k) for k in members]).tolist()
-        cuts = [
-            replace(clip, start_frame=a, end_frame=b)
-            for a, b in zip([0, *ends], ends, strict=False)
-        ]
-        recordings.append(
-            Untrimmed(
-                group or "all",
-                clip,
-                [replace(examples[k], clip=cut) for k, cut in zip(members, cuts, strict=True)],
-            )
-        )
-    return recordings
+        parts: dict[str, Any] = {
+            s: Joined(tuple(p.streams[s].source for p in placements)) for s in streams
+        }
+        edges = np.cumsum([0, *(min(own) for own in lengths)]).tolist()
+        labels = [examples[k].label for k in members]
+        truth = list(zip(pairwise(edges), labels, strict=True))
+        yield Untrimmed(group or "all", Clip(**parts), members, truth)
 
 
 def write(folder: Path, outcomes: list[Outcome], record: dict[str, Any]) -> str:
-    found = {name: joined(outcomes, name, described=name == "runs") for name in outcomes[0].tables}
-    write_record(folder, record)
-    return write_segmentation(folder, found, record)
+    return write_segmentation(folder, joined(outcomes), record)

@@ -1,41 +1,36 @@
-"""The timm network, and the batches of three-frame chunks that feed it."""
+"""A timm network, with its input's size and levels."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
 
+import cv2
 import numpy as np
 import timm
 import torch
 from torch.nn import functional
 
-from mfhodg.encoding.cnn._params import CnnParams
+from mfhodg.encoding.cnn._params import Backbone
 from mfhodg.errors import bad_input
 
-CHUNK_FRAMES = 3
-BATCHES_AHEAD = 4
-LOADING_THREADS = 2
-
-
-class Batch(NamedTuple):
-    """Chunks as one (n, 3, H, W) uint8 tensor per frame size, and their rows in that order."""
-
-    groups: list[torch.Tensor]
-    rows: np.ndarray
+COLOURS = 3
 
 
 class Network(torch.nn.Module):
-    """Maps (n, 3, px, px) grey levels to (n, classes) logits, or to features if `classes` is 0."""
+    """Maps (n, 3, px, px) levels of 0 to 255 to `width` outputs: logits of `classes`, or the
+    backbone's features if `classes` is 0."""
 
     mean: torch.Tensor
     std: torch.Tensor
 
-    def __init__(self, params: CnnParams, classes: int, pretrained: bool) -> None:
+    def __init__(self, backbone: Backbone, classes: int) -> None:
         super().__init__()
-        self.input_px = params.input_px
-        self.backbone = _create_backbone(params, classes, pretrained)
+        self.input_px = backbone.input_px
+        self.classes = classes
+        self.backbone, self.width = _create(backbone, classes)
+        self.top: torch.nn.Module = torch.nn.Identity()
         config = timm.data.resolve_model_data_config(self.backbone)
         for name in ("mean", "std"):
             self.register_buffer(name, 255 * torch.tensor(config[name]).view(1, -1, 1, 1))
@@ -46,43 +41,61 @@ class Network(torch.nn.Module):
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         images = ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
         with torch.autocast(self.device.type, enabled=self.on_gpu):
-            return self.backbone(images).float()
+            return self.top(self.backbone(images)).float()
 
-    def images(self, batch: Batch) -> torch.Tensor:
-        """(n, 3, px, px) float32. Chunks travel as bytes and are resized on the device."""
+    def images(self, groups: Sequence[torch.Tensor]) -> torch.Tensor:
+        """(n, 3, px, px) float32 from (n, 3, H, W) uint8 tensors, resized on the device."""
         size = (self.input_px, self.input_px)
-        groups = (group.to(self.device, non_blocking=True).float() for group in batch.groups)
+        sent = (group.to(self.device, non_blocking=True).float() for group in groups)
         return torch.cat(
-            [functional.interpolate(g, size, mode="bilinear", antialias=True) for g in groups]
+            [functional.interpolate(g, size, mode="bilinear", antialias=True) for g in sent]
         )
 
-    def batches(
-        self, stacks: Sequence[np.ndarray], chunks: np.ndarray, rows: Iterable[np.ndarray]
-    ) -> Iterator[Batch]:
-        """One batch for each array of `rows` of `chunks`, gathered ahead on other threads."""
-        with ThreadPoolExecutor(LOADING_THREADS) as pool:
-            ahead: deque[Future[Batch]] = deque()
-            for batch_rows in rows:
-                ahead.append(pool.submit(_gather, stacks, chunks, batch_rows, self.on_gpu))
-                if len(ahead) > BATCHES_AHEAD:
-                    yield ahead.popleft().result()
-            yield from (future.result() for future in ahead)
+    def describe(self, *groups: np.ndarray | torch.Tensor) -> np.ndarray:
+        """(n, width) class probabilities or features of (n, 3, H, W) uint8 images."""
+        with torch.inference_mode():
+            outputs = self(self.images([torch.as_tensor(group) for group in groups]))
+            return (outputs.softmax(dim=1) if self.classes else outputs).cpu().numpy()
+
+    def describe_picture(self, colour: np.ndarray) -> np.ndarray:
+        """(1, width) for the middle square of an (H, W, 3) uint8 picture."""
+        side = min(colour.shape[:2])
+        top, left = ((length - side) // 2 for length in colour.shape[:2])
+        square = colour[top : top + side, left : left + side]
+        filtering = cv2.INTER_AREA if side > self.input_px else cv2.INTER_CUBIC
+        small = cv2.resize(square, (self.input_px, self.input_px), interpolation=filtering)
+        return self.describe(small.transpose(2, 0, 1)[None])
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
+
+    @classmethod
+    def from_arrays(
+        cls, backbone: Backbone, classes: int, arrays: Mapping[str, np.ndarray]
+    ) -> "Network":
+        """The network that `to_arrays` stored. Nothing is downloaded.
+
+        With `top.weight`, a linear layer follows the backbone's features.
+        """
+        topped = "top.weight" in arrays
+        with seeded(0):
+            network = cls(replace(backbone, pretrained=False), 0 if topped else classes)
+            if topped:
+                network.top = torch.nn.Linear(network.width, classes, device=network.device)
+                network.width = network.classes = classes
+        try:
+            network.load_state_dict({name: torch.tensor(a) for name, a in arrays.items()})
+        except RuntimeError as error:
+            cause = f"its weights do not fit {backbone.name}"
+            raise bad_input("the stored network", cause, "Train the model again") from error
+        return network.eval()
 
 
-def list_chunks(stacks: Sequence[np.ndarray]) -> np.ndarray:
-    """(n, 2): the stack and first frame of every chunk. A stack under three frames has one."""
-    chunks = []
-    for index, stack in enumerate(stacks):
-        if stack.ndim != 3 or stack.dtype != np.uint8 or stack.size == 0:
-            cause = f"it has the shape {stack.shape} and the type {stack.dtype}"
-            raise bad_input(f"clip {index}", cause, "Give (T, H, W) uint8 event frames")
-        chunks += [(index, start) for start in range(max(len(stack) - CHUNK_FRAMES + 1, 1))]
-    return np.array(chunks, np.int64).reshape(-1, 2)
-
-
-def in_batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
-    """`rows` in runs of `size`; the last may be shorter."""
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
+@lru_cache(maxsize=2)
+def frozen_network(backbone: Backbone) -> Network:
+    """Gives the backbone's features. It is shared, and must not be trained."""
+    with seeded(0):
+        return Network(backbone, 0).eval()
 
 
 @contextmanager
@@ -94,30 +107,23 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def _gather(stacks: Sequence[np.ndarray], chunks: np.ndarray, rows: np.ndarray, pin: bool) -> Batch:
-    by_size: dict[tuple[int, ...], dict[int, np.ndarray]] = defaultdict(dict)
-    for row in rows:
-        index, start = chunks[row].tolist()
-        stack = stacks[index]
-        frames = np.minimum(np.arange(start, start + CHUNK_FRAMES), len(stack) - 1)
-        by_size[stack.shape[1:]][row] = stack[frames]
-    groups = [torch.from_numpy(np.stack(list(group.values()))) for group in by_size.values()]
-    order = np.array([row for group in by_size.values() for row in group])
-    return Batch([group.pin_memory() if pin else group for group in groups], order)
-
-
-def _create_backbone(params: CnnParams, classes: int, pretrained: bool) -> torch.nn.Module:
+def _create(backbone: Backbone, classes: int) -> tuple[torch.nn.Module, int]:
+    """The timm model, and the length of its output."""
+    px = backbone.input_px
     # timm, the hub and its HTTP client share no error type narrower than Exception.
     try:
-        backbone = timm.create_model(params.backbone, pretrained=pretrained, num_classes=classes)
+        options: dict[str, Any] = {"pretrained": backbone.pretrained, "num_classes": classes}
+        config = timm.get_pretrained_cfg(backbone.name)
+        if config and config.fixed_input_size and config.input_size[1] != px:
+            options["img_size"] = px
+        model = timm.create_model(backbone.name, **options).eval()
         with torch.no_grad():
-            backbone.eval()(torch.zeros(1, CHUNK_FRAMES, params.input_px, params.input_px))
+            return model, model(torch.zeros(1, COLOURS, px, px)).shape[1]
     except Exception as error:
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise bad_input(
-            f"cnn.backbone={params.backbone}",
-            f"it cannot be loaded for a {params.input_px} px input ({reason})",
+            f"{backbone.setting}={backbone.name}",
+            f"it cannot be loaded for a {px} px input ({reason})",
             "Name a timm model that takes this size, and whose weights can be downloaded or are "
             "in the Hugging Face cache, such as resnet18.a1_in1k",
         ) from error
-    return backbone

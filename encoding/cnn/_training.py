@@ -16,7 +16,9 @@ import torch
 from torch.nn import functional
 from tqdm import tqdm
 
-from mfhodg.encoding.cnn._network import Batch, Network, in_batches, list_chunks, seeded
+from mfhodg._atomic import replacing
+from mfhodg.encoding.cnn._chunks import ChunkBatch, in_batches, list_chunks, load_batches
+from mfhodg.encoding.cnn._network import Network, seeded
 from mfhodg.encoding.cnn._params import CnnParams
 from mfhodg.errors import bad_input
 
@@ -40,7 +42,10 @@ class Trainer:
     resumed run equals an unbroken one."""
 
     def __init__(self, network: Network, params: CnnParams, data: TrainingSet, seed: int) -> None:
-        self.network, self.params, self.data, self.seed = network, params, data, seed
+        self.network = network
+        self.params = params
+        self.data = data
+        self.seed = seed
         self.chunks = list_chunks(data.stacks)
         # Batch normalisation cannot train on one chunk, so a lone last chunk sits an epoch out.
         self.steps = math.ceil((len(self.chunks) - 1) / params.batch)
@@ -65,7 +70,7 @@ class Trainer:
     def _epoch(self, epoch: int, announce: bool) -> float:
         rng = np.random.default_rng([self.seed, epoch])
         rows = in_batches(rng.permutation(len(self.chunks)), self.params.batch)[: self.steps]
-        batches = self.network.batches(self.data.stacks, self.chunks, rows)
+        batches = load_batches(self.data.stacks, self.chunks, rows)
         if announce:
             batches = self._with_estimate(batches, (self.params.epochs - epoch) * self.steps)
         title = f"epoch {epoch + 1}/{self.params.epochs}"
@@ -82,13 +87,15 @@ class Trainer:
             factor = (1 + math.cos(math.pi * step / (self.params.epochs * self.steps))) / 2
             self.optimizer.param_groups[0]["lr"] = self.params.lr * factor
 
-    def _augment(self, batch: Batch, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
+    def _augment(
+        self, batch: ChunkBatch, rng: np.random.Generator
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         clips = self.chunks[batch.rows, 0]
         mirror_targets = self.data.mirror_targets[clips]
         flip = (rng.random(len(clips)) < 0.5) & (mirror_targets >= 0)
         targets = np.where(flip, mirror_targets, self.data.targets[clips])
         gain = 1 + self.params.brightness * rng.uniform(-1, 1, len(clips))
-        images = self.network.images(batch)
+        images = self.network.images(batch.groups)
         images = torch.where(self._send(flip).view(-1, 1, 1, 1), images.flip(-1), images)
         images *= self._send(gain.astype(np.float32)).view(-1, 1, 1, 1)
         return images.clamp_(max=255), self._send(targets)
@@ -104,7 +111,9 @@ class Trainer:
         self.scaler.update()
         return loss.detach()
 
-    def _with_estimate(self, batches: Iterable[Batch], steps_left: int) -> Iterator[Batch]:
+    def _with_estimate(
+        self, batches: Iterable[ChunkBatch], steps_left: int
+    ) -> Iterator[ChunkBatch]:
         """Pass the batches on, and log the running time that the first few imply."""
         last = min(WARM_UP_BATCHES + TIMED_BATCHES, self.steps)
         times = [time.perf_counter()]
@@ -136,10 +145,8 @@ class Trainer:
 
     def _save(self, path: Path, fingerprint: str, epochs: int) -> None:
         state = {name: part.state_dict() for name, part in self._parts().items()}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(path.name + ".partial")
-        torch.save(state | {"run": fingerprint, "epochs": epochs}, partial)
-        partial.replace(path)
+        with replacing(path) as draft, draft.open("wb") as file:
+            torch.save(state | {"run": fingerprint, "epochs": epochs}, file)
 
     def _resume(self, path: Path, fingerprint: str) -> int:
         try:

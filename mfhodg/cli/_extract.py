@@ -1,14 +1,26 @@
 """`mfhodg extract`"""
 
 import sys
-from contextlib import ExitStack
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from mfhodg.benchmarks._command import PATH, Command, jobs_option, recipe_option, set_option
+from mfhodg.cli._options import (
+    PATH,
+    Command,
+    force_option,
+    jobs_option,
+    method_option,
+    recipe_option,
+    set_option,
+)
 from mfhodg.errors import bad_input
+
+if TYPE_CHECKING:
+    from mfhodg._channels import Pass
+    from mfhodg.pipeline._reel import Reel
 
 
 @click.command("extract", cls=Command)
@@ -28,7 +40,9 @@ from mfhodg.errors import bad_input
 )
 @recipe_option("paper")
 @set_option
+@method_option
 @jobs_option
+@force_option
 def main(
     video: Path | None,
     depth: Path | None,
@@ -36,52 +50,45 @@ def main(
     out: Path | None,
     style: str,
     recipe: str,
-    pairs: tuple[str, ...],
+    settings: dict[str, str],
+    methods: tuple[str, ...],
     jobs: int,
+    force: bool,
 ) -> None:
     """Write the local descriptors of a recording."""
     from mfhodg._extraction import plan
     from mfhodg._recipes import recipe_of
-    from mfhodg._settings import parse_pairs
-    from mfhodg.datasets.frames._sources import clip_of
     from mfhodg.export._descriptor_file import save_descriptors
-    from mfhodg.export._files import check_not_input
+    from mfhodg.export._kinds import Kind
+    from mfhodg.export._writer import OutputFile
+    from mfhodg.pipeline._clips import paired
 
-    chosen = recipe_of(recipe, parse_pairs(pairs))
-    if video and not depth and clip_of(video).depth is not None:
-        video, depth = None, video
-    if out:
-        check_not_input(out, video, depth)
-    if style == "text":
-        _write_text(video, depth, desc, chosen, out)
-        return
-    if out is None:
+    if out is None and style != "text":
         raise bad_input("extract", "it has nowhere to write", "Give -o out.npz, or --format text")
-    counts = save_descriptors(out, plan(video, depth, desc, chosen), chosen, jobs)
-    click.echo(f"{out}: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
+    kind = Kind.TEXT if style == "text" else Kind.DESCRIPTORS
+    output = OutputFile(out, kind, inputs=[video, depth], force=force) if out else None
+    clip = paired(video, depth)
+    passes = plan(clip.rgb, clip.depth, desc, recipe_of(recipe, settings))
+    if output is None:
+        _write_text(passes, sys.stdout.buffer)
+    elif style == "text":
+        with output.writing() as draft, draft.open("wb") as file:
+            _write_text(passes, file)
+    else:
+        with output.writing() as draft:
+            counts = save_descriptors(draft, passes, jobs)
+        summary = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        click.echo(f"{out}: {summary}", err=output.is_stream)
 
 
-def _write_text(
-    video: Path | None, depth: Path | None, desc: str | None, recipe: Any, out: Path | None
-) -> None:
-    from mfhodg._extraction import plan
-    from mfhodg.datasets.frames._sources import probe
-    from mfhodg.export._exports import text_lines
-    from mfhodg.export._files import replacing
-    from mfhodg.pipeline._describe import describe
+def _write_text(passes: Sequence[tuple["Reel", "Pass"]], file: BinaryIO) -> None:
+    from mfhodg.export._descriptor_text import text_lines
+    from mfhodg.pipeline._describe import describe_whole
 
-    (source, channels), *others = plan(video, depth, desc, recipe)
-    if others:
+    if len(passes) > 1:
         cause = "its lines hold one set of points, and these descriptors have several"
-        raise bad_input(
-            "--format text", cause, "Run once for each, such as --desc mf and --desc hodg"
-        )
-    info = probe(source, depth=source is depth)
-    with ExitStack() as stack:
-        file = (
-            stack.enter_context(stack.enter_context(replacing(out)).open("wb"))
-            if out
-            else sys.stdout.buffer
-        )
-        for batch in describe(source, channels, recipe):
-            file.write(text_lines(batch, info, recipe))
+        remedy = "Run once for each, such as --desc mf and --desc hodg"
+        raise bad_input("--format text", cause, remedy)
+    reel, reading = passes[0]
+    for batch in describe_whole(reel, reading):
+        file.write(text_lines(batch, reel, reading.method.recipe))

@@ -1,22 +1,25 @@
 """`mfhodg features`"""
 
-from importlib import import_module
 from pathlib import Path
 
 import click
 
-from mfhodg.benchmarks._command import (
+from mfhodg.cli._options import (
     PATH,
     Command,
     cache_option,
+    force_option,
     jobs_option,
+    method_option,
     recipe_option,
     seed_option,
     set_option,
 )
-from mfhodg.errors import bad_input
+from mfhodg.datasets._loaders import NAMES, loader_of
 
 MAX_DIMENSIONS = 2048
+MAX_WINDOW_FRAMES = 10_000
+DEFAULTS = {"salads50": {"protocol.labels": "actions"}}
 
 
 @click.command("features", cls=Command)
@@ -27,7 +30,7 @@ MAX_DIMENSIONS = 2048
 @click.option(
     "--dataset",
     "layout",
-    type=click.Choice(["custom", "salads50", "ace", "utd_mhad"]),
+    type=click.Choice(NAMES),
     default="custom",
     show_default=True,
     help="The layout of DATA.",
@@ -37,22 +40,22 @@ MAX_DIMENSIONS = 2048
     type=click.IntRange(1),
     default=1,
     show_default=True,
-    help="The test fold, which nothing is fitted on.",
+    help="The test fold or given split, which nothing is fitted on.",
 )
 @click.option(
-    "--dimensions",
-    type=click.IntRange(1, MAX_DIMENSIONS),
-    default=512,
-    show_default=True,
-    help="At most this many.",
+    "--dimensions", type=click.IntRange(1, MAX_DIMENSIONS), default=512, show_default=True
 )
-@click.option("--window-frames", type=click.IntRange(1), default=16, show_default=True)
+@click.option(
+    "--window-frames", type=click.IntRange(1, MAX_WINDOW_FRAMES), default=16, show_default=True
+)
 @click.option("--desc", help="Descriptors, joined with +.  [default: to suit the streams]")
 @recipe_option("tuned")
 @set_option
+@method_option
 @cache_option
 @jobs_option
 @seed_option
+@force_option
 def main(
     data: Path,
     out: Path,
@@ -62,27 +65,25 @@ def main(
     window_frames: int,
     desc: str | None,
     recipe: str,
-    pairs: tuple[str, ...],
+    settings: dict[str, str],
+    methods: tuple[str, ...],
     cache: Path | None,
     jobs: int,
     seed: int,
+    force: bool,
 ) -> None:
     """Write one vector per frame of DATA, in the layout that MS-TCN reads."""
     from mfhodg._channels import desc_for
-    from mfhodg._settings import parse_pairs
-    from mfhodg.benchmarks._experiment import parameters
+    from mfhodg.evaluation._loading import load_for_training
+    from mfhodg.export._feature_folder import FeatureParams, write_features
     from mfhodg.runtime._cache import Cache
     from mfhodg.runtime._runner import Runner
-    from mfhodg.temporal._features import FeatureParams, write_features
 
-    loader = import_module(f"mfhodg.datasets.{layout}")
-    defaults = {"protocol.labels": "actions"} if layout == "salads50" else {}
-    chosen, protocol, _ = parameters(loader, recipe, defaults | parse_pairs(pairs))
-    dataset = loader.load(data, protocol)
-    if not dataset.examples:
-        raise bad_input(data, "it holds no labelled clips", f"Give {loader.LAYOUT}")
-    params = FeatureParams(
-        desc or desc_for([e.clip for e in dataset.examples]), fold, dimensions, window_frames, seed
-    )
-    write_features(dataset, params, chosen, out, Runner(Cache(cache), jobs, progress=True))
+    settings = DEFAULTS.get(layout, {}) | settings
+    dataset, chosen, _ = load_for_training(loader_of(layout), data, recipe, settings)
+    desc = desc or desc_for([example.clip for example in dataset.examples])
+    params = FeatureParams(desc, fold, dimensions, window_frames, seed)
+    runner = Runner(Cache(cache), jobs, progress=True)
+    for note in write_features(dataset, params, chosen, out, runner, force=force):
+        click.echo(f"Note: {note}.")
     click.echo(f"features: {out}")

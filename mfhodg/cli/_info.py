@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mfhodg.benchmarks._command import PATH, Command
+from mfhodg.cli._options import PATH, Command
 from mfhodg.errors import Faults, InputError, bad_input
 
 if TYPE_CHECKING:

@@ -1,16 +1,27 @@
 """`mfhodg show`"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from mfhodg.benchmarks._command import PATH, Command, recipe_option, set_option
-from mfhodg.cli._predict import clips_for
+from mfhodg.cli._options import (
+    PATH,
+    Command,
+    force_option,
+    method_option,
+    recipe_option,
+    set_option,
+)
 from mfhodg.errors import bad_input
 
+if TYPE_CHECKING:
+    from mfhodg._recipes import Recipe
+    from mfhodg.datasets.clips import Clip
+    from mfhodg.export._canvas import Canvas, Drawing
+    from mfhodg.pipeline._model import Model
+
 KINDS = ("vectors", "points", "gradients", "trajectories", "events", "evidence")
-SHEETS, VIDEOS = (".png", ".jpg", ".jpeg"), (".mp4", ".mkv", ".mov", ".avi")
 
 
 @click.command("show", cls=Command)
@@ -36,6 +47,8 @@ SHEETS, VIDEOS = (".png", ".jpg", ".jpeg"), (".mp4", ".mkv", ".mov", ".avi")
 )
 @recipe_option("paper")
 @set_option
+@method_option
+@force_option
 def main(
     video: Path | None,
     depth: Path | None,
@@ -44,84 +57,73 @@ def main(
     out: Path,
     frames: int,
     recipe: str,
-    pairs: tuple[str, ...],
+    settings: dict[str, str],
+    methods: tuple[str, ...],
+    force: bool,
 ) -> None:
     """Draw what the methods see in a recording."""
     from mfhodg._recipes import recipe_of
-    from mfhodg._settings import parse_pairs
-    from mfhodg.datasets.clips import Clip
-    from mfhodg.datasets.frames._sources import clip_of
-    from mfhodg.export import _drawing as drawing
-    from mfhodg.export._files import check_not_input
-    from mfhodg.pipeline._event_video import as_video, stack_of
+    from mfhodg.export._canvas import SHEETS, VIDEOS, save
+    from mfhodg.export._kinds import Kind
+    from mfhodg.export._writer import OutputFile
+    from mfhodg.pipeline._clips import paired
+    from mfhodg.pipeline._model_file import load_model
 
     if out.suffix.lower() not in SHEETS + VIDEOS:
         raise bad_input(out, "its suffix is unknown", f"Use one of {', '.join(SHEETS + VIDEOS)}")
-    check_not_input(out, video, depth, model_file)
-    if (what == "evidence") != bool(model_file) and what:
+    if what and (what == "evidence") != bool(model_file):
         raise bad_input("--what evidence", "it goes with --model", "Give both, or neither")
+    output = OutputFile(out, Kind.DRAWING, inputs=[video, depth, model_file], force=force)
     if model_file:
-        _save(out, frames, *_evidence(model_file, video, depth))
-        return
-    chosen = recipe_of(recipe, parse_pairs(pairs))
-    clip = clip_of(video) if video and not depth else Clip(video, depth)
-    what = what or ("events" if clip.events is not None else "vectors")
-    if what == "events":
-        if clip.events is None and clip.rgb is None:
-            raise bad_input(
-                clip, "events are not simulated from depth", "Give a video or an event file"
-            )
-        canvas = drawing.Canvas(
-            stack_of(clip, "timestamp", chosen.events.window_ms, chosen), False, chosen
-        )
-        caption = "simulated events" if clip.events is None else "events"
-        _save(out, frames, canvas, drawing.frames(canvas), caption, 1000 / chosen.events.window_ms)
+        model = load_model(model_file).adjusted(settings)
+        shown = _evidence(model, paired(video, depth, model.streams))
     else:
-        canvas = drawing.Canvas(
-            clip.depth or clip.rgb or as_video(clip, chosen), clip.depth is not None, chosen
-        )
-        _save(out, frames, canvas, getattr(drawing, what)(canvas), what)
+        clip = paired(video, depth)
+        shown = _seen(clip, what, recipe_of(recipe, settings), in_depth=depth is not None)
+    with output.writing() as draft:
+        save(draft, *shown, sheet_frames=frames)
+    click.echo(out, err=output.is_stream)
 
 
-def _evidence(model_file: Path, video: Path | None, depth: Path | None) -> tuple[Any, Any, str]:
-    from mfhodg.export import _drawing as drawing
-    from mfhodg.pipeline._event_video import as_video
-    from mfhodg.pipeline._model import Model
+def _seen(
+    clip: "Clip", what: str | None, recipe: "Recipe", *, in_depth: bool
+) -> tuple["Canvas", "Drawing", str]:
+    from mfhodg._channels import passes_of
+    from mfhodg.export import _drawing
+    from mfhodg.export._canvas import Canvas
+    from mfhodg.pipeline._inputs import Inputs
     from mfhodg.runtime._cache import Cache
     from mfhodg.runtime._runner import Runner
 
-    model = Model.load(model_file)
-    head = model.linear("map of evidence")
-    (clip,) = clips_for(model, (video,) if video else (), (depth,) if depth else ())
-    best = int(model.scores([clip], Runner(Cache())).argmax())
-    in_depth = "depth" in model.streams
-    canvas = drawing.Canvas(
-        clip.depth if in_depth else clip.rgb or as_video(clip, model.recipe), in_depth, model.recipe
-    )
-    return canvas, drawing.evidence(canvas, head, best), f"evidence for {model.classes[best]}"
+    what = what or ("events" if clip.events is not None else "vectors")
+    only_depth = list(clip.sources) == ["depth"]
+    if what == "events" and only_depth:
+        raise bad_input(
+            clip, "events are not simulated from depth", "Give a video or an event file"
+        )
+    desc = "hodg" if in_depth or only_depth else "hog"
+    passes = passes_of(["timestamp-cnn" if what == "events" else desc], recipe)
+    reel, _ = Inputs([clip], passes, Runner(Cache())).placements[0].read(passes[0])
+    canvas = Canvas(reel, recipe)
+    if what != "events":
+        return canvas, getattr(_drawing, what)(canvas), what
+    return canvas, _drawing.frames(canvas), "simulated events" if clip.events is None else "events"
 
 
-def _save(
-    out: Path, count: int, canvas: Any, pictures: Any, caption: str, fps: float | None = None
-) -> None:
-    from PIL import Image
+def _evidence(model: "Model", clip: "Clip") -> tuple["Canvas", "Drawing", str]:
+    from mfhodg.export._canvas import Canvas
+    from mfhodg.export._drawing import evidence
+    from mfhodg.runtime._cache import Cache
+    from mfhodg.runtime._runner import Runner
 
-    from mfhodg.datasets.frames._writing import write_video
-    from mfhodg.export._drawing import captioned, contact_sheet
-    from mfhodg.export._files import replacing
-
-    sheet = out.suffix.lower() in SHEETS
-    wanted = {(k + 1) * canvas.info.frames // (count + 1) for k in range(count)}
-    images = (
-        captioned(draw(), f"{caption}, frame {k}")
-        for k, draw in enumerate(pictures)
-        if k in wanted or not sheet
-    )
-    with replacing(out) as draft:
-        if sheet:
-            Image.fromarray(contact_sheet(list(images))).save(draft)
-        else:
-            write_video(
-                draft, images, "libx264", {"preset": "veryfast"}, fps=fps or canvas.info.fps or 30
-            )
-    click.echo(out)
+    local = [reading for reading in model.head.passes if reading.method.follows_motion]
+    if not local:
+        cause = "its descriptors have no places, so it gives no map of evidence"
+        raise bad_input(model.desc, cause, "Train one with --desc mf")
+    passes = [reading for reading in local if reading.stream == "depth"] or local
+    runner = Runner(Cache())
+    inputs = model.inputs([clip], runner)
+    best = int(model.head.scores(inputs, runner).values.argmax())
+    canvas = Canvas(inputs.placements[0].read(passes[0])[0], model.recipe)
+    drawing = evidence(canvas, model.head.readout, passes, best)
+    return canvas, drawing, f"evidence for {model.classes[best]}"

@@ -1,22 +1,22 @@
 """`mfhodg train`"""
 
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 
-from mfhodg.benchmarks._command import (
+from mfhodg.cli._options import (
     PATH,
     Command,
     cache_option,
+    force_option,
     jobs_option,
+    method_option,
     recipe_option,
     seed_option,
     set_option,
     skip_option,
 )
-from mfhodg.errors import Faults, bad_input
 
 
 @click.command("train", cls=Command)
@@ -28,102 +28,54 @@ from mfhodg.errors import Faults, bad_input
 @click.option(
     "--background", is_flag=True, help="Learn a background class from the gaps between clips."
 )
+@method_option
 @cache_option
 @jobs_option
 @seed_option
 @skip_option
+@force_option
 def main(
     data: Path,
     out: Path,
     desc: str | None,
     recipe: str,
-    pairs: tuple[str, ...],
+    settings: dict[str, str],
     background: bool,
+    methods: tuple[str, ...],
     cache: Path | None,
     jobs: int,
     seed: int,
     skip_bad: bool,
+    force: bool,
 ) -> None:
-    """Train a model on DATA, a folder of class folders or a CSV manifest.
+    """Train a model on DATA: a folder of class folders, a manifest or an annotation tool's file.
 
-    Rows whose split is "test" are scored, and never trained on.
+    Rows whose split is "test" or "val" are scored, and never trained on.
     """
     from mfhodg._channels import desc_for
-    from mfhodg._settings import parse_pairs
-    from mfhodg.benchmarks._experiment import parameters
     from mfhodg.datasets import custom
     from mfhodg.evaluation._evaluation import skipping
-    from mfhodg.export._files import check_not_input, check_writable
+    from mfhodg.evaluation._loading import load_for_training
+    from mfhodg.evaluation._validated import train_validated
+    from mfhodg.export._kinds import Kind
+    from mfhodg.export._writer import OutputFile, sources_of
+    from mfhodg.pipeline._model_file import model_arrays
+    from mfhodg.runtime._arrays import write_arrays
     from mfhodg.runtime._cache import Cache
     from mfhodg.runtime._runner import Runner
-    from mfhodg.temporal._timeline import with_gaps
+    from mfhodg.temporal._recordings import with_gaps
 
-    check_not_input(out, data)
-    check_writable(out)
-    chosen, protocol, _ = parameters(custom, recipe, parse_pairs(pairs))
-    dataset, runner = custom.load(data, protocol), Runner(Cache(cache), jobs, progress=True)
-    if not dataset.examples:
-        raise bad_input(data, "it holds no labelled clips", f"Give {custom.LAYOUT}")
+    dataset, chosen, protocol = load_for_training(custom, data, recipe, settings)
+    output = OutputFile(out, Kind.MODEL, inputs=sources_of(dataset), force=force)
     if background:
-        dataset = replace(dataset, examples=with_gaps(dataset.examples))
+        dataset = with_gaps(dataset)
     desc = desc or desc_for([example.clip for example in dataset.examples])
-    (model, lines), skipped = skipping(
-        dataset, skip_bad, lambda own: _train(own, desc, chosen, protocol, runner, seed)
-    )
-    model.save(out)
+    runner = Runner(Cache(cache), jobs, progress=True)
+    options = {"fold_count": protocol.fold_count, "seed": seed}
+    work = partial(train_validated, desc=desc, recipe=chosen, runner=runner, **options)
+    (model, lines), skipped = skipping(dataset, work, skip=skip_bad)
+    with output.writing() as draft:
+        write_arrays(draft, model_arrays(model))
     runner.cache.trim()
-    click.echo(
-        "\n".join([*lines, *(f"left out {e.name}: {why}" for e, why in skipped), f"model: {out}"])
-    )
-
-
-def _train(
-    dataset: Any, desc: str, recipe: Any, protocol: Any, runner: Any, seed: int
-) -> tuple[Any, list[str]]:
-    import numpy as np
-
-    from mfhodg._channels import channels_of
-    from mfhodg.datasets._folds import folded
-    from mfhodg.datasets.clips import TRAIN_ONLY
-    from mfhodg.pipeline._inputs import Inputs
-    from mfhodg.pipeline._learning import Labels
-    from mfhodg.pipeline._model import Model
-    from mfhodg.runtime._runner import BadClips
-
-    everything = dataset.examples
-    Inputs([e.clip for e in everything], channels_of(desc, recipe.volume.change), recipe, runner)
-    split = any(e.fold == TRAIN_ONLY for e in everything)
-    taught = [k for k, e in enumerate(everything) if e.fold == TRAIN_ONLY or not split]
-    held = [k for k, e in enumerate(everything) if e.fold != TRAIN_ONLY and split]
-    examples = [everything[k] for k in taught]
-    classes, codes = np.unique([e.label for e in examples], return_inverse=True)
-    if len(classes) < 2:
-        raise bad_input(dataset.name, "its training clips are all of one class", "Add another")
-    lines = [f"{desc}, trained on {len(examples)} clips of {len(classes)} classes"]
-    with BadClips.renumbered(taught):
-        lines += _cross_validate(
-            folded(replace(dataset, examples=examples), protocol.folds), desc, recipe, runner, seed
-        )
-        labels = Labels(codes, len(classes), [e.group for e in examples])
-        model = Model.fit(desc, recipe, [e.clip for e in examples], classes, labels, runner, seed)
-    if held:
-        with BadClips.renumbered(held):
-            found = classes[model.scores([everything[k].clip for k in held], runner).argmax(axis=1)]
-        right = np.mean(found == [everything[k].label for k in held])
-        lines.append(f"test accuracy: {100 * right:.1f}% ({len(held)} clips)")
-    return model, lines
-
-
-def _cross_validate(dataset: Any, desc: str, recipe: Any, runner: Any, seed: int) -> list[str]:
-    from mfhodg.evaluation import _figures as figures
-    from mfhodg.evaluation._evaluation import Evaluation, EvaluationParams, check_folds
-
-    check_folds(dataset, faults := Faults())
-    if faults.lines:
-        return [f"not cross-validated: {faults.lines[0]}"]
-    evaluation = Evaluation(dataset, [desc], recipe, runner, EvaluationParams(), seed)
-    scores = evaluation.scores(desc)
-    result = (
-        f"{figures.accuracy(scores):.1f}%, mAP {figures.mean_ap(scores):.1f} ({dataset.protocol})"
-    )
-    return [f"cross-validated accuracy: {result}", *evaluation.notes()]
+    lines += [f"left out {example.name}: {why}" for example, why in skipped]
+    click.echo("\n".join([*lines, f"model: {out}"]), err=output.is_stream)

@@ -1,41 +1,44 @@
 """The `mfhodg` command. Its subcommands import what they need only when they run."""
 
+import pkgutil
 from importlib import import_module
-from pathlib import Path
 
 import click
 
 from mfhodg import __version__
-from mfhodg.benchmarks._command import Command, cache_option
-from mfhodg.cli import _extract as extract
-from mfhodg.cli import _features as features
-from mfhodg.cli import _predict as predict
-from mfhodg.cli import _show as show
-from mfhodg.cli import _train as train
-
-DATASETS = ("salads50", "ace", "utd_mhad", "custom", "dvs_gesture", "ucf11_events")
-BENCHMARKS = (*DATASETS, "speed", "motion", "stand_in")
 
 
-@click.group(commands=[extract.main, train.main, predict.main, features.main, show.main])
-@click.version_option(__version__, prog_name="mfhodg")
-def main() -> None:
-    """Recognise actions in RGB, depth and event-camera recordings."""
+class _Modules(click.Group):
+    """Its commands are the `main` of the modules in `package` whose names have `prefix`."""
+
+    def __init__(self, name: str, package: str, prefix: str, summary: str) -> None:
+        super().__init__(name, help=summary)
+        self._package = package
+        self._prefix = prefix
+
+    def _modules(self) -> list[str]:
+        folders = import_module(self._package).__path__
+        names = (module.name for module in pkgutil.iter_modules(folders))
+        own = (n.removeprefix(self._prefix) for n in names if n.startswith(self._prefix))
+        return [name for name in own if name not in PLUMBING and not name.startswith("_")]
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*self.commands, *self._modules()])
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name in self._modules():
+            return import_module(f"{self._package}.{self._prefix}{name}").main
+        return super().get_command(ctx, name)
 
 
-@main.group(commands=[import_module(f"mfhodg.benchmarks.{name}").main for name in BENCHMARKS])
-def benchmark() -> None:
-    """Compare the methods on a dataset, or time them."""
+PLUMBING = ("options", "report", "tasks")  # modules there that are no commands
+SUMMARY = "Recognise actions in RGB, depth and event-camera recordings."
 
-
-@main.command("cache", cls=Command)
-@cache_option
-@click.option("--clear", is_flag=True, help="Remove everything in it.")
-def show_cache(cache: Path | None, clear: bool) -> None:
-    """Show where the cache is and how large, or clear it."""
-    from mfhodg.runtime._cache import Cache
-
-    store = Cache(cache, limit_gb=float("inf"))
-    if clear:
-        store.clear()
-    click.echo(f"{store.entries.parent}: {store.trim() / 1e9:.2f} GB")
+main = click.version_option(__version__, prog_name="mfhodg")(
+    _Modules("mfhodg", "mfhodg.cli", "_", SUMMARY)
+)
+main.add_command(
+    _Modules(
+        "benchmark", "mfhodg.benchmarks", "", "Compare the methods on a dataset, or time them."
+    )
+)

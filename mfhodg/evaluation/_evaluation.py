@@ -1,34 +1,30 @@
-"""Score every test clip of a dataset, for several rows, folds and seeds at once."""
+"""One evaluation, for `train`, `features` and every benchmark: check, fit and score."""
 
-import logging
-import shutil
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from mfhodg._channels import CHANNELS, channels_in, channels_of, passes_of
+from mfhodg._channels import channels_of, narrowed, passes_of
 from mfhodg._recipes import Recipe
-from mfhodg.datasets.clips import TRAIN_ONLY, Dataset, Example
-from mfhodg.encoding._vocabulary import MIN_ROWS_PER_COMPONENT
-from mfhodg.errors import Faults, bad_input
-from mfhodg.pipeline._describe import width_of
-from mfhodg.pipeline._encoded import Encoded, Training
-from mfhodg.pipeline._event_learning import EventInputs, cnn_class
-from mfhodg.pipeline._inputs import Inputs, feeding
-from mfhodg.pipeline._learning import Labels, Learner
+from mfhodg.datasets.clips import Dataset, Example
+from mfhodg.errors import bad_input
+from mfhodg.evaluation._figures import SCORE
+from mfhodg.evaluation._leaks import check_leaks
+from mfhodg.evaluation._splits import Turn
+from mfhodg.pipeline._encoders import Training
+from mfhodg.pipeline._inputs import Inputs
+from mfhodg.pipeline._labels import Labels
+from mfhodg.pipeline._placement import feeding
+from mfhodg.pipeline._training import Trainer
+from mfhodg.pipeline.heads import head_for
 from mfhodg.runtime._runner import BadClips, Runner
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
-SCORE = "score:"
-# Rough rates of one core, for the estimate of a run's length.
-PIXELS_PER_SECOND = {"volumes": 1.2e8, "tracks": 6e6}
-FISHER_VALUES_PER_SECOND = 1e10
+MAX_SEEDS = 1000
+STAND_INS = {"events": "simulated events", "rgb": "event frames"}
 
 
 @dataclass(frozen=True)
@@ -39,172 +35,97 @@ class EvaluationParams:
     observed: float = 1.0
 
     def __post_init__(self) -> None:
-        if self.seeds < 1 or not 0 < self.observed <= 1:
-            remedy = "Give seeds of 1 or more, and observed over 0 and up to 1"
+        if not (1 <= self.seeds <= MAX_SEEDS and 0 < self.observed <= 1):
+            remedy = f"Give seeds of 1 to {MAX_SEEDS}, and observed over 0 and up to 1"
             raise bad_input("evaluation", "a setting is out of range", remedy)
 
-
-def check_folds(dataset: Dataset, faults: Faults) -> None:
-    examples, name = dataset.examples, dataset.name
-    folds = sorted({e.fold for e in examples} - {TRAIN_ONLY})
-    if not folds or len({e.label for e in examples}) < 2:
-        faults.add(bad_input(name, "it has no test clips, or only one class", "Add some"))
-        return
-    for fold in folds:
-        taught = {e.label for e in examples if e.fold != fold}
-        for label in sorted({e.label for e in examples} - taught):
-            cause = (
-                f"the class {label!r} has too few clips: none is left to train on when it is tested"
-            )
-            faults.add(bad_input(name, cause, "Add clips of it from another subject, or remove it"))
-    trained = {e.group for e in examples if e.fold == TRAIN_ONLY}
-    if both := sorted(trained & {e.group for e in examples if e.fold != TRAIN_ONLY} - {""}):
-        cause = f"the group {both[0]!r} is in both the training and the test split"
-        faults.add(bad_input(name, cause, "Keep each group on one side, or drop the group column"))
+    def repeated(self, turns: Sequence[Turn], seed: int) -> list[Turn]:
+        """The turns for each seed, from `seed` on."""
+        return [replace(turn, seed=seed + k) for k in range(self.seeds) for turn in turns]
 
 
 class Evaluation:
-    """Checks the inputs at once; `scores` does the work. Raises `BadClips` for unusable clips."""
+    """Checks the clips and the turns at once; `scores` and the `trainer` do the work.
+
+    Raises `BadClips` for unusable clips. `timed` is as for `Inputs`.
+    """
 
     def __init__(
         self,
         dataset: Dataset,
-        rows: list[str],
+        turns: Sequence[Turn],
+        descs: Sequence[str],
         recipe: Recipe,
         runner: Runner,
-        params: EvaluationParams,
-        seed: int,
+        *,
+        observed: float = 1.0,
+        timed: bool = False,
     ) -> None:
-        self.dataset, self.recipe, self.runner, examples = dataset, recipe, runner, dataset.examples
-        self.channels = channels_in(rows, recipe.volume.change)
-        self.classical = [c for c in self.channels if CHANNELS[c].method != "cnn"]
-        if self.classical != self.channels:
-            cnn_class()
-        with Faults() as faults:
-            check_folds(dataset, faults)
-            with faults.catch() if faults.lines else nullcontext():
-                self.inputs = Inputs([e.clip for e in examples], self.channels, recipe, runner)
-        self.folds = np.array([e.fold for e in examples])
-        self._tested_as = np.arange(len(examples))
-        if params.observed < 1:
-            self._add_beginnings(params.observed)
-        self.classes, codes = np.unique([e.label for e in examples], return_inverse=True)
-        self.labels = Labels(codes, len(self.classes), [e.group for e in examples])
-        self.turns = [
-            (s, f)
-            for s in range(seed, seed + params.seeds)
-            for f in np.unique(self.folds[self.folds >= 0])
-        ]
-        self.trainings = [Training(np.flatnonzero(self.folds != fold), s) for s, fold in self.turns]
+        self.dataset = dataset
+        self.turns = turns
+        self.runner = runner
+        examples = dataset.examples
+        passes = passes_of(descs, recipe)
+        for desc in descs:
+            head_for(narrowed(passes, channels_of(desc, recipe)))
+        self.inputs = Inputs([example.clip for example in examples], passes, runner, timed=timed)
+        self._overlaps = check_leaks(dataset, turns, self.inputs.placements)
+        self._scored_as = np.arange(len(examples))
+        if observed < 1:
+            self._add_beginnings(observed)
+        classes, codes = np.unique([example.label for example in examples], return_inverse=True)
+        self.labels = Labels(classes, codes, [e.group for e in examples], dataset.mirrored)
+        trainings = [Training(turn.train, turn.seed) for turn in turns]
+        self.trainer = Trainer(self.inputs, trainings, self.labels, runner)
 
     def _add_beginnings(self, share: float) -> None:
-        tested, clips = np.flatnonzero(self.folds >= 0), self.inputs.clips
-        self._tested_as[tested] = len(clips) + np.arange(len(tested))
-        clips = clips + [self.inputs.beginning(index, share) for index in tested.tolist()]
-        self.inputs = Inputs(clips, self.channels, self.recipe, self.runner)
+        scored = np.unique([clip for turn in self.turns for clip in (*turn.test, *turn.val)])
+        self._scored_as[scored] = len(self.inputs) + np.arange(len(scored))
+        beginnings = [self.inputs.placements[clip].beginning(share) for clip in scored]
+        self.inputs = self.inputs.with_only([*self.inputs.placements, *beginnings])
 
-    @cached_property
-    def encoded(self) -> Encoded:
-        encoded = Encoded(self.inputs, self.classical, self.recipe, self.trainings, self.runner)
-        self._announce(encoded)
-        encoded.load()
-        return encoded
+    def scores(self, desc: str) -> pd.DataFrame:
+        """A line per turn and scored clip, with a column of scores per class. The column `turn`
+        has the turn's index, and `side` is "test" or "val"."""
+        scored = [np.concatenate([turn.test, turn.val]) for turn in self.turns]
+        values = self.trainer.scores(desc, [self._scored_as[clips] for clips in scored])
+        lines = []
+        for t, turn in enumerate(self.turns):
+            for side, clips in (("test", turn.test), ("val", turn.val)):
+                for example in (self.dataset.examples[clip] for clip in clips):
+                    about = example.name, example.group, example.label
+                    lines.append((t, side, desc, turn.seed, turn.split, turn.fold, *about))
+        columns = ["turn", "side", "desc", "seed", "split", "fold", "clip", "group", "label"]
+        names = [SCORE + label for label in self.labels.classes]
+        numbers = pd.DataFrame(np.concatenate(values).round(6), columns=names)
+        return pd.DataFrame(lines, columns=columns).join(numbers)
 
-    def _announce(self, encoded: Encoded) -> None:
-        """Say what the run will take, and refuse one that the disk cannot hold."""
-        if not (channels := encoded.unfinished()):
-            return
-        lengths = {
-            c: self.recipe.fisher.length(width_of(c, self.recipe)) * len(self.turns)
-            for c in channels
-        }
-        seconds, total = 0.0, 0
-        for (_, method), together in passes_of(channels).items():
-            for recording in encoded.recordings[together[0]]:
-                frames, shape = sum(recording.lengths()), recording.info.shape
-                pixels = frames * shape[0] * shape[1] / self.recipe.motion.scale(*shape) ** 2
-                values = pixels * self.recipe.volume.density * sum(lengths[c] for c in together)
-                seconds += (
-                    pixels / PIXELS_PER_SECOND[method] + values / FISHER_VALUES_PER_SECOND / 2
-                )
-                total += frames
-        gigabytes = 4 * len(self.inputs.clips) * sum(lengths.values()) / 1e9
-        minutes, folder = np.ceil(seconds / 60 / self.runner.workers), self.runner.cache.entries
-        log.info(
-            "%s frames to describe: roughly %d min and %.1f GB of disk",
-            f"{total:,}",
-            minutes,
-            2 * gigabytes,
-        )
-        folder.mkdir(parents=True, exist_ok=True)
-        if shutil.disk_usage(folder).free < gigabytes * 1e9:
-            cause = f"this run needs over {gigabytes:.1f} GB there"
-            raise bad_input(folder.parent, cause, "Free some space, or move --cache")
-
-    def scores(self, row: str) -> pd.DataFrame:
-        """A line per seed and test clip, with a column of scores per class."""
-        channels, parts = channels_of(row, self.recipe.volume.change), []
-        tests = [np.flatnonzero(self.folds == fold) for _, fold in self.turns]
-        if CHANNELS[channels[0]].method == "cnn":
-            found = self._cnn_scores(channels[0], [self._tested_as[test] for test in tests])
-        else:
-            encoded = self.encoded
-            with self.runner.step("SVMs"):
-                found = self.runner.in_threads(
-                    lambda v, test: Learner(encoded, channels, v, self.labels).scores(
-                        self._tested_as[test]
-                    ),
-                    list(enumerate(tests)),
-                )
-        for (seed, fold), test, scores in zip(self.turns, tests, found, strict=True):
-            examples = [self.dataset.examples[index] for index in test]
-            about = [(row, seed, "", fold + 1, e.name, e.group, e.label) for e in examples]
-            parts.append(
-                pd.DataFrame(
-                    about, columns=["desc", "seed", "split", "fold", "clip", "group", "label"]
-                )
-            )
-            parts[-1] = parts[-1].join(
-                pd.DataFrame(scores.round(6), columns=[SCORE + c for c in self.classes])
-            )
-        return pd.concat(parts, ignore_index=True)
-
-    def _cnn_scores(self, channel: str, tests: list[np.ndarray]) -> list[np.ndarray]:
-        events = EventInputs(self.inputs, channel, self.recipe, self.runner)
-        code = {c: str(k) for k, c in enumerate(self.classes)}
-        pairs = (self.dataset.mirrored or {}).items()
-        mirrored = {code[a]: code[b] for a, b in pairs if a in code and b in code} or None
-        return [
-            events.scores(
-                events.fit(training, self.labels.codes, mirrored), test, len(self.classes)
-            )
-            for training, test in zip(self.trainings, tests, strict=True)
-        ]
-
-    def stand_ins(self, row: str) -> str:
-        """What the row read in place of its own stream, if anything."""
-        channels = [CHANNELS[c] for c in channels_of(row)]
-        swaps = {
-            c.stream for c in channels for clip in self.inputs.clips if feeding(clip, c) != c.stream
-        }
-        return ", ".join(
-            {"events": "simulated events", "rgb": "event frames"}[s] for s in sorted(swaps)
-        )
+    def stand_ins(self, desc: str) -> str:
+        """What a desc read in place of its own stream, if anything."""
+        passes = narrowed(self.inputs.passes, channels_of(desc, self.inputs.recipe))
+        clips = [placement.clip for placement in self.inputs.placements]
+        swapped = {p.stream for p in passes for c in clips if feeding(c, p.stream) != p.stream}
+        return ", ".join(STAND_INS[stream] for stream in sorted(swapped))
 
     def notes(self) -> list[str]:
         """What a reader of the figures should know."""
-        notes, few = [], MIN_ROWS_PER_COMPONENT * self.recipe.fisher.components
-        for together in passes_of(self.classical).values():
-            name, counts = "+".join(together), self.encoded.counts[together[0]]
-            if empty := np.count_nonzero(counts == 0):
-                notes.append(f"{name}: {empty} clips have no descriptor, and are only scored")
-            if (least := min(counts[training.clips].sum() for training in self.trainings)) < few:
-                notes.append(f"{name}: only {least} training descriptors, so fewer components")
-        return notes
+        return [*self._overlaps, *self._unread_streams(), *self.trainer.notes()]
+
+    def _unread_streams(self) -> list[str]:
+        if self.dataset.official:
+            return []
+        given = {stream for example in self.dataset.examples for stream in example.clip.sources}
+        unread = sorted(given - set(self.inputs.streams_read(self.inputs.passes)))
+        return [f"not used by these descriptors: {', '.join(unread)}"] * bool(unread)
+
+
+def side_of(scores: pd.DataFrame, side: str) -> pd.DataFrame:
+    """The lines of `Evaluation.scores` for one side, as results hold them."""
+    return scores[scores["side"] == side].drop(columns=["turn", "side"]).reset_index(drop=True)
 
 
 def skipping(
-    dataset: Dataset, skip: bool, work: Callable[[Dataset], T]
+    dataset: Dataset, work: Callable[[Dataset], T], *, skip: bool
 ) -> tuple[T, list[tuple[Example, str]]]:
     """Do `work`. With `skip`, do it again without any clips that prove unusable, and give those."""
     skipped: list[tuple[Example, str]] = []
@@ -212,13 +133,11 @@ def skipping(
         try:
             return work(dataset), skipped
         except BadClips as error:
+            examples = dict(enumerate(dataset.examples))
             bad = [
-                (e, error.faults[k]) for k, e in enumerate(dataset.examples) if k in error.faults
+                (examples.pop(k), why) for k, why in sorted(error.faults.items()) if k in examples
             ]
-            if not skip or not bad or len(bad) == len(dataset.examples):
+            if not (skip and bad and examples):
                 raise
             skipped += bad
-            dataset = replace(
-                dataset,
-                examples=[e for k, e in enumerate(dataset.examples) if k not in error.faults],
-            )
+            dataset = replace(dataset, examples=list(examples.values()))

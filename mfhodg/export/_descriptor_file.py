@@ -4,66 +4,66 @@ import math
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from mfhodg._channels import CHANNELS
-from mfhodg._extraction import side_by_side
-from mfhodg._recipes import Recipe
-from mfhodg.datasets.clips import Source
-from mfhodg.export._files import replacing
-from mfhodg.pipeline._describe import describe, width_of
+from mfhodg._channels import Pass
+from mfhodg._extraction import place_shapes
+from mfhodg.pipeline._describe import describe_whole
+from mfhodg.pipeline._reel import Reel
+from mfhodg.runtime._runner import in_threads
 
 FORMAT_VERSION = 1
+COPY_BYTES = 1 << 20
 
 
-def save_descriptors(
-    path: Path, passes: list[tuple[Source, list[str]]], recipe: Recipe, jobs: int
-) -> dict[str, int]:
+def save_descriptors(draft: Path, plan: Sequence[tuple[Reel, Pass]], jobs: int) -> dict[str, int]:
     """Gives each channel's count of descriptors."""
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        parts = side_by_side(partial(_spooled, recipe=recipe, folder=path.parent), passes, jobs)
+    counts: dict[str, int] = {}
+    with zipfile.ZipFile(draft, "w") as archive:
         with archive.open("format_version.npy", "w") as file:
             np.save(file, FORMAT_VERSION)
-        counts = {name: spool.move(archive, name) for name, spool in parts.items()}
-    return {name: count for name, count in counts.items() if name in CHANNELS}
+        for spools in in_threads(partial(_spooled, draft.parent), plan, jobs):
+            counts |= {name: spool.move(archive, name) for name, spool in spools.items()}
+    return {channel: counts[channel] for _, reading in plan for channel in reading.channels}
 
 
 class _Spool:
-    """Float32 rows of one `shape`, in a nameless file until their count is known."""
+    """Float32 items of one `shape`, in a nameless file until their count is known."""
 
-    def __init__(self, folder: Path, *shape: int) -> None:
-        self.file, self._shape = tempfile.TemporaryFile(dir=folder), shape  # noqa: SIM115
+    def __init__(self, folder: Path, shape: tuple[int, ...]) -> None:
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._shape = shape
+
+    def add(self, items: np.ndarray) -> None:
+        self._file.write(np.ascontiguousarray(items, np.float32).data)
 
     def move(self, archive: zipfile.ZipFile, name: str) -> int:
-        count = self.file.tell() // (4 * math.prod(self._shape))
+        count = self._file.tell() // (4 * math.prod(self._shape))
         header = {
             "descr": np.dtype("f4").str,
             "fortran_order": False,
             "shape": (count, *self._shape),
         }
-        with self.file, archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+        with self._file, archive.open(f"{name}.npy", "w", force_zip64=True) as member:
             np.lib.format.write_array_header_1_0(member, header)
-            self.file.seek(0)
-            shutil.copyfileobj(self.file, member, 2**20)
+            self._file.seek(0)
+            shutil.copyfileobj(self._file, member, COPY_BYTES)
         return count
 
 
-def _spooled(
-    source: Source, channels: list[str], recipe: Recipe, folder: Path
-) -> dict[str, _Spool]:
-    places: dict[str, tuple[int, ...]] = {"points": (3,), "sizes_px": ()}
-    if CHANNELS[channels[0]].method == "tracks":
-        places["tracks"] = (recipe.tracks.length_frames + 1, 2)
-    spools = {name: _Spool(folder, width_of(name, recipe)) for name in channels}
-    spools |= {f"{c}_{k}": _Spool(folder, *shape) for c in channels for k, shape in places.items()}
-    for batch in describe(source, channels, recipe):
-        for name, values in batch.values.items():
-            spools[name].file.write(values.data)
-        for kind in places:
-            shared = getattr(batch, kind).astype("f4").tobytes()
-            for name in channels:
-                spools[f"{name}_{kind}"].file.write(shared)
+def _spooled(folder: Path, reel: Reel, reading: Pass) -> dict[str, _Spool]:
+    places = place_shapes(reading.method)
+    spools = {}
+    for channel in reading.channels:
+        spools[channel] = _Spool(folder, (reading.method.width(channel),))
+        spools |= {f"{channel}_{name}": _Spool(folder, shape) for name, shape in places.items()}
+    for batch in describe_whole(reel, reading):
+        for channel, values in batch.values.items():
+            spools[channel].add(values)
+            for name in places:
+                spools[f"{channel}_{name}"].add(getattr(batch, name))
     return spools

@@ -1,158 +1,223 @@
-"""From a stream's pictures to batches of descriptors, in the source's own pixels."""
+"""From a reel's pictures to batches of descriptors, in the source's own pixels."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mfhodg._channels import CHANNELS
-from mfhodg._recipes import Recipe
-from mfhodg.datasets.clips import Source, name_of
+from mfhodg._channels import Pass
 from mfhodg.datasets.frames._pictures import Picture
-from mfhodg.datasets.frames._sources import read_pictures
-from mfhodg.datasets.motion._tracker import MotionTracker
 from mfhodg.datasets.motion._view import WorkingView
-from mfhodg.descriptors._local import Allocate, Batch, fresh, length_of
-from mfhodg.descriptors._trajectories import TrackDescriber
-from mfhodg.descriptors._volumes import VolumeDescriber
+from mfhodg.descriptors._local import Allocate, Batch, fresh
 from mfhodg.errors import bad_input
-from mfhodg.runtime._stopwatch import Clock
+from mfhodg.pipeline._clock import Span, tick_of
+from mfhodg.pipeline._reel import Reel
+from mfhodg.pipeline.methods._method import Describer, Method, Opening
+from mfhodg.runtime._stopwatch import Stopwatch
 
 ENDLESS = 2**62
-MIN_SIDE_PX = 32  # the kernels take 16 columns at a time, at half size
-Span = tuple[int, int]  # frames, the end exclusive
 
 
-def check_fits(name: object, shape: tuple[int, ...], method: str, recipe: Recipe) -> None:
-    """Refuse pictures of `shape` (H, W) that cannot hold a single volume or patch."""
-    side = max(
-        MIN_SIDE_PX, *(recipe.volume.sizes if method == "volumes" else [recipe.tracks.patch_px])
-    )
-    if min(shape) / recipe.motion.scale(*shape) < side:
+@dataclass(frozen=True)
+class Stretch:
+    """Owns the descriptors whose middle is from tick `start` to before `end`. No picture from
+    tick `stop` on is read for it."""
+
+    start: int
+    end: int
+    stop: int = ENDLESS
+
+    @property
+    def ticks(self) -> int:
+        return self.end - self.start
+
+    def span(self, method: Method) -> Span:
+        """The ticks to read for it. They start on the grid of a whole recording."""
+        start = max(self.start - method.margin_ticks, 0)
+        start -= start % method.stride_ticks
+        end = max(self.end + method.margin_ticks, start + method.length_ticks)
+        return start, min(end, self.stop)
+
+
+def check_fits(name: object, shape: tuple[int, ...], reading: Pass) -> None:
+    """Refuse pictures of `shape` (H, W) that cannot hold a single descriptor."""
+    side = reading.method.min_side_px
+    if min(shape) / reading.method.recipe.motion.scale(*shape) < side:
         cause = f"its {shape[1]}x{shape[0]} pictures are smaller than a {side} px volume"
         raise bad_input(name, cause, f"Enlarge them with the setting motion.min_side_px={side}")
 
 
-def width_of(channel: str, recipe: Recipe) -> int:
-    """The length of a channel's descriptors."""
-    kind = CHANNELS[channel].kind
-    return 2 * recipe.tracks.length_frames if kind == "shape" else length_of(kind)
+class Pacer:
+    """Puts a stream's pictures on ticks, from tick `first`. `tick` is the last that is filled."""
+
+    def __init__(self, first: int = 0) -> None:
+        self.tick = first - 1
+        self._position: float | None = None
+        self._frame = -1
+
+    def step(self, picture: Picture, frame: int, position: float) -> tuple[Picture, int]:
+        """The picture with its `elapsed` set, and the ticks that it fills: 0 if it is not due."""
+        ticks = max(int(tick_of(position)) - self.tick, 0)
+        if not ticks:
+            return picture, 0
+        elapsed = 1.0 if self._position is None else position - self._position
+        if elapsed != 1 or frame != self._frame + 1:
+            # Its own vectors point to the frame before it, not to one tick ago.
+            picture = replace(picture, elapsed=elapsed, vectors=None)
+        self.tick += ticks
+        self._position = position
+        self._frame = frame
+        return picture, ticks
 
 
 class StreamDescriber:
-    """Takes one stream's consecutive pictures, from frame `first`. `channels` share one pass."""
+    """Takes one stream's frames in order, from tick `first`, and gives a pass's descriptors."""
 
     def __init__(
         self,
         name: str,
-        channels: Sequence[str],
-        recipe: Recipe,
-        clock: Clock,
+        reading: Pass,
+        fps: float,
+        *,
         first: int = 0,
+        prompt: bool = False,
+        stopwatch: Stopwatch | None = None,
         allocate: Allocate = fresh,
     ) -> None:
-        self._name, self._recipe, self._clock, self._first = name, recipe, clock, first
+        self.pacer = Pacer(first)
+        self._name = name
+        self._reading = reading
+        self._fps = fps
+        self._prompt = prompt
+        self._stopwatch = stopwatch or Stopwatch()
         self._allocate = allocate
-        self._channels = {CHANNELS[channel].kind: channel for channel in channels}
-        self._method = CHANNELS[channels[0]].method
-        self._depth = CHANNELS[channels[0]].stream == "depth"
-        self._view: WorkingView | None = None
+        self._opened: tuple[WorkingView, Describer] | None = None
 
-    def _start(self, shape: tuple[int, ...]) -> WorkingView:
-        recipe, kinds = self._recipe, list(self._channels)
-        check_fits(self._name, shape, self._method, recipe)
-        self._clock.size = f"{shape[1]}x{shape[0]}"
-        view = WorkingView(recipe.motion, self._depth, shape)
-        if self._method == "volumes":
-            self._tracker = MotionTracker(recipe.motion, view)
-            self._volumes = VolumeDescriber(
-                kinds, recipe.volume, view.shape, self._first, self._allocate
-            )
-        else:
-            self._tracks = TrackDescriber(
-                kinds, recipe.tracks, view.shape, self._first, self._allocate
-            )
-        return view
+    def push(self, picture: Picture, frame: int, position: float) -> list[Batch]:
+        """`picture` is the stream's frame number `frame`, at `position` in ticks."""
+        picture, ticks = self.pacer.step(picture, frame, position)
+        if ticks and not self._opened and picture.pixels is not None:
+            self._opened = self._open(picture.pixels.shape, self.pacer.tick + 1 - ticks)
+        if not (ticks and self._opened):
+            return []
+        view, describer = self._opened
+        picture = view(picture)
+        self._stopwatch.lap("decode")
+        batches = describer.push(picture, ticks)
+        self._stopwatch.lap("describe")
+        return _in_source_pixels(batches, view)
 
-    def push(self, picture: Picture) -> Batch | None:
-        clock = self._clock
-        clock.frames += 1
-        if self._view is None:
-            if picture.pixels is None:
-                self._first += 1
-                return None
-            self._view = self._start(picture.pixels.shape)
-        picture = self._view(picture)
-        if self._method == "volumes":
-            field = self._tracker.push(picture)
-            clock.motion[field.source] += 1
-            clock.lap("decode")
-            batches = self._volumes.push(picture.pixels, field.flow_px, field.valid, picture.grey)
-        else:
-            clock.lap("decode")
-            if picture.grey is not None:  # a dropped frame repeats the one before
-                self._shown = picture.grey, picture.pixels if self._depth else None
-            batches = self._tracks.push(*self._shown)
-        clock.lap("describe")
-        return self._named(batches)
+    def finish(self) -> list[Batch]:
+        if not self._opened:
+            return []
+        view, describer = self._opened
+        batches = describer.finish()
+        self._stopwatch.lap("describe")
+        return _in_source_pixels(batches, view)
 
-    def finish(self) -> Batch | None:
-        return (
-            self._named(self._volumes.finish())
-            if self._view and self._method == "volumes"
-            else None
-        )
-
-    def _named(self, batches: list[Batch]) -> Batch | None:
-        batch = batches[0] if batches else None
-        if batch is None or self._view is None or not len(batch.points):
-            return None
-        batch.values = {self._channels[kind]: values for kind, values in batch.values.items()}
-        if (scale := np.float32(self._view.scale)) != 1:
-            batch.points[:, :2] *= scale
-            batch.sizes_px *= scale
-            batch.tracks = None if batch.tracks is None else batch.tracks * scale
-        return batch
+    def _open(self, shape: tuple[int, ...], first: int) -> tuple[WorkingView, Describer]:
+        reading = self._reading
+        check_fits(self._name, shape, reading)
+        view = reading.method.view(shape, depth=reading.stream == "depth")
+        opening = Opening(view, first, self._fps, self._prompt, self._allocate, self._stopwatch)
+        return view, reading.method.describer(reading.channels, opening)
 
 
-def spans_around(segments: Iterable[Span], method: str, recipe: Recipe) -> list[Span]:
-    """The frames to read for every descriptor whose middle lies in one of `segments`."""
-    length = (recipe.volume if method == "volumes" else recipe.tracks).length_frames
-    grid = recipe.volume.stride_frames if method == "volumes" else 1
-    spans: list[Span] = []
-    for start, end in sorted(segments):
-        # One frame more, since a span's first has no motion; on the grid of a whole recording.
-        start, end = max(start - length // 2 - 1, 0) // grid * grid, end + length // 2 + 1
-        if spans and start <= spans[-1][1]:
-            start, end = spans[-1][0], max(end, spans.pop()[1])
-        spans.append((start, max(end, start + length)))
-    return spans
+def _in_source_pixels(batches: list[Batch], view: WorkingView) -> list[Batch]:
+    batches = [batch for batch in batches if len(batch.points)]
+    scale = np.float32(view.scale)
+    for batch in batches if scale != 1 else ():
+        batch.points[:, :2] *= scale
+        batch.sizes_px *= scale
+        if batch.tracks is not None:
+            batch.tracks = batch.tracks * scale
+    return batches
+
+
+def middle_of(batch: Batch) -> int:
+    """The tick that the batch's descriptors are centred on."""
+    return int(batch.points[0, 2])
+
+
+def describe_whole(reel: Reel, reading: Pass, allocate: Allocate = fresh) -> Iterator[Batch]:
+    """All of a reel's descriptors in order of time, with frames in place of ticks in `points`."""
+    frame_ticks = tick_of(reel.pace.positions[:-1])
+    for _, batch in describe(reel, reading, [Stretch(0, ENDLESS)], allocate=allocate):
+        if batch:
+            batch.points[:, 2] = np.searchsorted(frame_ticks, middle_of(batch), "right") - 1
+            yield batch
 
 
 def describe(
-    source: Source,
-    channels: Sequence[str],
-    recipe: Recipe,
-    spans: Sequence[Span] = ((0, ENDLESS),),
-    clock: Clock | None = None,
+    reel: Reel,
+    reading: Pass,
+    stretches: Sequence[Stretch],
+    *,
+    stopwatch: Stopwatch | None = None,
     allocate: Allocate = fresh,
-) -> Iterator[Batch]:
-    """The descriptors of one pass over `spans`, which are sorted and apart, in order of time."""
-    clock, pending, describer = clock or Clock(), list(spans)[::-1], None
-    depth = CHANNELS[channels[0]].stream == "depth"
-    with closing(read_pictures(source, depth, lambda index: index >= pending[-1][0])) as pictures:
-        for index, picture in pictures:
-            if describer is None:
-                clock.lap("skip" if index else "decode")
-                describer = StreamDescriber(
-                    name_of(source), channels, recipe, clock, index, allocate
-                )
-            if batch := describer.push(picture):
-                yield batch
-            if index + 1 == pending[-1][1]:
-                describer = None
-                pending.pop()
-            if not pending:
-                return
-    if describer and (batch := describer.finish()):
-        yield batch
+) -> Iterator[tuple[int, Batch | None]]:
+    """A stretch's number with each of its batches, and with None once it is complete.
+
+    The reel is decoded once. Each stretch has a describer of its own, so that its descriptors
+    do not depend on which others are asked for.
+    """
+    stopwatch = stopwatch or Stopwatch()
+    plan = _Plan(reel, reading.method, stretches)
+    active: dict[int, StreamDescriber] = {}
+
+    def owned(number: int, batches: list[Batch]) -> Iterator[tuple[int, Batch]]:
+        stretch = stretches[number]
+        return ((number, b) for b in batches if stretch.start <= middle_of(b) < stretch.end)
+
+    def close(number: int) -> Iterator[tuple[int, Batch | None]]:
+        yield from owned(number, active.pop(number).finish())
+        yield number, None
+
+    for frame, picture in plan.pictures():
+        stopwatch.lap("decode" if active or not frame else "skip")
+        for number in plan.starting(frame):
+            options = {"stopwatch": stopwatch, "allocate": allocate, "first": plan.spans[number][0]}
+            active[number] = StreamDescriber(reel.name, reading, reel.pace.fps, **options)  # type: ignore[arg-type]
+        position = float(reel.pace.positions[frame])
+        for number, describer in list(active.items()):
+            yield from owned(number, describer.push(picture, frame, position))
+            if frame >= plan.last_frames[number]:
+                yield from close(number)
+    for number in list(active):
+        yield from close(number)
+    stopwatch.frames += plan.frames
+
+
+class _Plan:
+    """Which frames are read for some stretches: `frames` in all."""
+
+    def __init__(self, reel: Reel, method: Method, stretches: Sequence[Stretch]) -> None:
+        self._reel = reel
+        self.spans = [stretch.span(method) for stretch in stretches]
+        ticks = tick_of(reel.pace.positions[:-1])
+        starts, ends = np.array(self.spans).T
+        firsts = np.searchsorted(ticks, starts).clip(max=len(ticks) - 1)
+        # The frame after a gap tells what moved during it.
+        allowed = np.searchsorted(ticks, [stretch.stop for stretch in stretches]) - 1
+        self.last_frames = np.minimum(np.searchsorted(ticks, ends - 1), allowed).clip(firsts)
+        self._waiting = sorted(zip(firsts.tolist(), range(len(firsts)), strict=True), reverse=True)
+        self._wanted = np.zeros(len(ticks) + 1, bool)
+        for first, last in zip(firsts, self.last_frames, strict=True):
+            self._wanted[first : last + 1] = True
+        self.frames = int(self._wanted.sum())
+        self._wanted[1:-1] &= np.diff(ticks) > 0
+
+    def pictures(self) -> Iterator[tuple[int, Picture]]:
+        wanted = set(np.flatnonzero(self._wanted).tolist())
+        last = max(wanted, default=0)
+        with closing(self._reel.pictures(min(wanted, default=0), wanted.__contains__)) as pictures:
+            for frame, picture in pictures:
+                yield frame, picture
+                if frame == last:
+                    return
+
+    def starting(self, frame: int) -> Iterator[int]:
+        """The stretches whose reading starts with `frame`."""
+        while self._waiting and self._waiting[-1][0] <= frame:
+            yield self._waiting.pop()[1]

@@ -1,234 +1,155 @@
-"""The Fisher vectors of many clips under several training sets, from one pass over the files.
-
-Every key is known before any work, so a repeated run finds its Gram matrices and reads nothing.
-"""
+"""The vectors of many clips under several training sets, from one pass over the files."""
 
 import logging
-import os
-from collections import Counter, defaultdict
-from dataclasses import dataclass
-from functools import partial
+import math
+import shutil
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
-from mfhodg._channels import CHANNELS, passes_of
-from mfhodg._recipes import Recipe
-from mfhodg.encoding._vocabulary import MIN_ROWS_PER_COMPONENT, Vocabulary
+from mfhodg._channels import Pass, narrowed
 from mfhodg.errors import bad_input
-from mfhodg.export._files import Arrays, from_json, to_json
-from mfhodg.pipeline import _jobs as jobs
-from mfhodg.pipeline._describe import width_of
+from mfhodg.pipeline import _jobs
+from mfhodg.pipeline._encoders import EncoderFitter, Training
 from mfhodg.pipeline._inputs import Inputs, Recording
-from mfhodg.runtime._cache import key_of
-from mfhodg.runtime._runner import Job, Runner
-from mfhodg.runtime._scratch import Rows, Scratch
+from mfhodg.pipeline._pooling import Encoder
+from mfhodg.runtime._arrays import from_json, to_json
+from mfhodg.runtime._keys import key_of
+from mfhodg.runtime._runner import Job, Runner, in_threads
+from mfhodg.runtime._scratch import DiskMatrix, Scratch
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, eq=False)
-class Training:
-    """The clips that may be learnt from, by index, and the seed to do it with."""
-
-    clips: np.ndarray
-    seed: int
+ENCODING_SHARE = 0.7  # of the time for describing, for each training set; for the estimate
 
 
 class Encoded:
-    """Vocabulary number v of each channel is fitted on `trainings[v]` alone.
+    """Does all the work that scoring needs when it is made, so that threads only read from it.
 
-    After `load`, `counts` has each clip's descriptors and `motion` the frames by their motion's
-    source, for each channel.
+    Attributes:
+        has_grams: Whether the clips are few enough for Gram matrices.
+        counts: By channel, each clip's descriptors.
+        motion: By channel, the frames by the source of their motion.
     """
 
     def __init__(
-        self,
-        inputs: Inputs,
-        channels: list[str],
-        recipe: Recipe,
-        trainings: list[Training],
-        runner: Runner,
+        self, inputs: Inputs, passes: Sequence[Pass], trainings: Sequence[Training], runner: Runner
     ) -> None:
-        self.inputs, self.recipe, self.trainings, self._runner = inputs, recipe, trainings, runner
-        self._channels = channels
-        by_stream = {CHANNELS[c].stream: CHANNELS[c] for c in channels}
-        found = {stream: inputs.recordings(channel) for stream, channel in by_stream.items()}
-        self.recordings = {c: found[CHANNELS[c].stream] for c in channels}
-        self._described = {
-            c: [jobs.described_key(r, c, recipe) for r in self.recordings[c]] for c in channels
-        }
-        self._sampled = {
-            c: [self._sampled_clips(c, training) for training in trainings] for c in channels
-        }
-        self._keys = {c: self._vocabulary_keys(c) for c in channels}
-        self._vocabularies: dict[str, list[Vocabulary]] = {}
-        self._vectors: dict[str, list[Rows]] = {}
+        self.inputs = inputs
+        self.passes = passes
+        self.trainings = trainings
+        self.has_grams = len(inputs) <= inputs.recipe.svm.max_gram_clips
         self.counts: dict[str, np.ndarray] = {}
         self.motion: dict[str, dict[str, int]] = {}
+        self._runner = runner
+        self._scratch = Scratch(runner.cache.entries)
+        self._recordings: dict[str, list[Recording]] = {}
+        for reading in passes:
+            self._recordings |= dict.fromkeys(reading.channels, inputs.recordings(reading))
+        self._fitter = EncoderFitter(passes, self._recordings, trainings, runner)
+        self._vectors: dict[str, list[DiskMatrix]] = {}
+        self._grams: dict[tuple[str, int], DiskMatrix] = {}
+        self._load()
 
-    def _sampled_clips(self, channel: str, training: Training) -> list[tuple[int, int]]:
-        """Recording and segment of evenly spread training clips, whatever order they came in."""
-        allowed = set(training.clips.tolist())
-        places = sorted(
-            (
-                os.path.basename(str(r.source)) if not isinstance(r.source, np.ndarray) else "",
-                r.segments[s],
-                k,
-                s,
-            )
-            for k, r in enumerate(self.recordings[channel])
-            for s, clip in enumerate(r.clips)
-            if clip in allowed
-        )
-        count = min(len(places), self.recipe.fisher.sample_clips)
-        return [places[i * len(places) // count][2:] for i in range(count)]
+    def _load(self) -> None:
+        slots = [(c, t) for c in self._recordings for t in range(len(self.trainings))]
+        missing = [slot for slot in slots if not (self.has_grams and self._fetch_gram(*slot))]
+        channels = list(dict.fromkeys(channel for channel, _ in missing))
+        if channels:
+            self._announce(channels)
+            self.vectors(channels)
+        if self.has_grams and missing:
+            with self._runner.step("Gram matrices"):
+                in_threads(self._compute_gram, missing, self._runner.jobs)
 
-    def _vocabulary_keys(self, channel: str) -> list[str]:
-        return [
-            key_of(
-                [(self._described[channel][k], s) for k, s in sampled],
-                self.recipe.fisher,
-                training.seed,
-            )
-            for sampled, training in zip(self._sampled[channel], self.trainings, strict=True)
-        ]
+    def _announce(self, channels: list[str]) -> None:
+        ticks = 0
+        seconds = 0.0
+        for reading in narrowed(self.passes, channels):
+            reading.method.load()
+            recordings = self._recordings[reading.channels[0]]
+            ticks += sum(recording.ticks for recording in recordings)
+            seconds += sum(recording.seconds(reading) for recording in recordings)
+        seconds *= 1 + ENCODING_SHARE * len(self.trainings)
+        minutes = math.ceil(seconds / 60 / self._runner.workers)
+        log.info("%s frames to describe: roughly %d min", f"{ticks:,}", minutes)
 
-    def _quota(self, sampled: list[tuple[int, int]]) -> int:
-        return -(-self.recipe.fisher.samples // len(sampled))
+    def encoders(self, channels: Sequence[str]) -> dict[str, list[Encoder]]:
+        """By channel, an encoder for each training set."""
+        return self._fitter.encoders(channels)
 
-    def _worker_cache(self) -> object:
-        return None if self._runner.client else self._runner.cache
-
-    def _job(self, function: object, recording: Recording, keys: dict, *more: object) -> Job:
-        slow = 30 if CHANNELS[next(iter(keys))].method == "tracks" else 1
-        cost = slow * sum(recording.lengths()) * recording.info.width * recording.info.height
-        arguments = partial(tuple, (recording, self.recipe, *more, self._worker_cache()))
-        return Job(function, arguments, keys, recording.clips, cost)  # type: ignore[arg-type]
-
-    def vocabularies(self, channels: list[str]) -> dict[str, list[Vocabulary]]:
-        needed, fisher = [c for c in channels if c not in self._vocabularies], self.recipe.fisher
-        found = {
-            (c, v): self._runner.cache.get(key)
-            for c in needed
-            for v, key in enumerate(self._keys[c])
-        }
-        missing = [slot for slot, arrays in found.items() if arrays is None]
-        pools = self._pools(list(dict.fromkeys(c for c, _ in missing)))
-        slots = {
-            Job(
-                jobs.fit_vocabulary,
-                partial(self._fit_arguments, pools, c, v),
-                {c: self._keys[c][v]},
-            ): (c, v)
-            for c, v in missing
-        }
-        for channel, v in missing:
-            self._check_enough(channel, sum(map(len, self._drawn(pools, channel, v))))
-        for job, results in self._runner.run("vocabularies", list(slots)):
-            found[slots[job]] = results[slots[job][0]]
-        for (channel, _), arrays in found.items():
-            self._vocabularies.setdefault(channel, []).append(
-                Vocabulary.from_arrays(fisher, arrays or {})
-            )
-        return {channel: self._vocabularies[channel] for channel in channels}
-
-    def _pools(self, channels: list[str]) -> dict[tuple[str, int], Arrays]:
-        """Samples by channel and recording, for all the training sets at once."""
-        numbers = {}
-        pools: dict[tuple[str, int], Arrays] = {}
-        for together in passes_of(channels).values():
-            quota = max(map(self._quota, self._sampled[together[0]]))
-            for k in sorted({k for sampled in self._sampled[together[0]] for k, _ in sampled}):
-                keys = {c: key_of("sample", self._described[c][k], quota) for c in together}
-                numbers[self._job(jobs.sample, self.recordings[together[0]][k], keys, quota)] = k
-        for job, results in self._runner.run("sampling", list(numbers)):
-            pools |= {(channel, numbers[job]): arrays for channel, arrays in results.items()}
-        return pools
-
-    def _drawn(self, pools: dict, channel: str, v: int) -> list[np.ndarray]:
-        sampled = self._sampled[channel][v]
-        return [pools[channel, k][str(s)][: self._quota(sampled)] for k, s in sampled]
-
-    def _fit_arguments(self, pools: dict, channel: str, v: int) -> tuple:
-        return (
-            np.concatenate(self._drawn(pools, channel, v)),
-            self.recipe.fisher,
-            self.trainings[v].seed,
-        )
-
-    @staticmethod
-    def _check_enough(channel: str, count: int) -> None:
-        if count < MIN_ROWS_PER_COMPONENT:
-            cause = f"the training clips give {count} descriptors, as next to nothing moves in them"
-            raise bad_input(channel, cause, "Check that stream, or set volume.sampling=all")
-
-    def vectors(self, channels: list[str]) -> dict[str, list[Rows]]:
-        """By channel and vocabulary, the (clips, D) Fisher vectors."""
-        needed = [c for c in channels if c not in self._vectors]
-        vocabularies, todo, count = self.vocabularies(needed), [], len(self.inputs.clips)
-        for together in passes_of(needed).values():
-            own = {c: vocabularies[c] for c in together}
-            for k, recording in enumerate(self.recordings[together[0]]):
-                keys = {c: key_of(self._described[c][k], self._keys[c]) for c in together}
-                todo.append(self._job(jobs.encode, recording, keys, own))
-        vectors = {c: self._empty_rows(c) for c in needed}
-        motion = defaultdict[str, Counter](Counter)
-        self.counts |= {channel: np.zeros(count, int) for channel in needed}
-        for job, results in self._runner.run("encoding", todo):
-            for channel, arrays in results.items():
-                self.counts[channel][list(job.clips)] = arrays["counts"]
-                motion[channel] += Counter(from_json(arrays["clock"])["motion"])
-                for rows, values in zip(vectors[channel], arrays["vectors"], strict=True):
-                    for clip, vector in zip(job.clips, values, strict=True):
-                        rows[clip] = vector
-        self._vectors |= vectors
-        self.motion |= {channel: dict(sorted(motion[channel].items())) for channel in needed}
+    def vectors(self, channels: Sequence[str]) -> dict[str, list[DiskMatrix]]:
+        """By channel and training set, the (clips, D) vectors. Where only Gram matrices were
+        needed so far this may do work, and is not for threads."""
+        needed = [channel for channel in channels if channel not in self._vectors]
+        if needed:
+            self._encode(needed)
         return {channel: self._vectors[channel] for channel in channels}
 
-    def _empty_rows(self, channel: str) -> list[Rows]:
-        scratch = Scratch(self._runner.cache.entries)
-        shape = len(self.inputs.clips), self.recipe.fisher.length(width_of(channel, self.recipe))
-        return [
-            Rows(scratch, 4 * v * shape[0] * shape[1], shape) for v in range(len(self.trainings))
-        ]
+    def _encode(self, channels: list[str]) -> None:
+        encoders = self.encoders(channels)
+        clips = len(self.inputs)
+        self._check_disk(4 * clips * sum(e.length for own in encoders.values() for e in own))
+        vectors = {
+            channel: [DiskMatrix(self._scratch, (clips, encoder.length)) for encoder in own]
+            for channel, own in encoders.items()
+        }
+        counts = {channel: np.zeros(clips, int) for channel in channels}
+        motion: dict[str, Counter] = {channel: Counter() for channel in channels}
+        for job, results in self._runner.run("encoding", self._jobs(encoders)):
+            for channel, arrays in results.items():
+                counts[channel][list(job.clips)] = arrays["counts"]
+                motion[channel].update(from_json(arrays["motion"]))
+                for matrix, own in zip(vectors[channel], arrays["vectors"], strict=True):
+                    for clip, vector in zip(job.clips, own, strict=True):
+                        matrix.write(clip, vector)
+        self._vectors |= vectors
+        self.counts |= counts
+        self.motion |= {channel: dict(sorted(own.items())) for channel, own in motion.items()}
 
-    def _gram_key(self, channel: str, v: int) -> str:
-        order = [recording.clips for recording in self.recordings[channel]]
-        return key_of("gram", self._described[channel], order, self._keys[channel][v])
+    def _jobs(self, encoders: dict[str, list[Encoder]]) -> list[Job]:
+        jobs = []
+        cache = self._runner.workers_cache
+        described = self._fitter.described
+        for reading in narrowed(self.passes, list(encoders)):
+            own = {channel: encoders[channel] for channel in reading.channels}
+            for k, recording in enumerate(self._recordings[reading.channels[0]]):
+                keys = {c: key_of(described[c][k], self._fitter.keys[c]) for c in own}
+                jobs.append(_jobs.job_for(_jobs.encode, recording, reading, keys, own, cache))
+        return jobs
 
-    @property
-    def has_grams(self) -> bool:
-        return len(self.inputs.clips) <= self.recipe.svm.max_gram_clips
+    def _check_disk(self, size: int) -> None:
+        folder = self._runner.cache.entries
+        if size > 1e9:
+            log.info("the vectors take %.1f GB of disk, and as much again in the cache", size / 1e9)
+        if shutil.disk_usage(folder).free < size:
+            cause = f"this run needs over {size / 1e9:.1f} GB there"
+            raise bad_input(folder.parent, cause, "Free some space, or move --cache")
 
-    def unfinished(self) -> list[str]:
-        """The channels for which files may have to be read."""
-        cache, versions = self._runner.cache, range(len(self.trainings))
-        return [
-            c
-            for c in self._channels
-            if not all(cache.path(self._gram_key(c, v)).exists() for v in versions)
-        ]
+    def gram(self, channel: str, t: int, clips: np.ndarray) -> np.ndarray:
+        """(len(clips), all clips): the products of the vectors under training set t's encoder."""
+        return self._grams[channel, t][clips]
 
-    def load(self) -> None:
-        """Do all that needs the files, for all channels together."""
-        channels = self.unfinished()
-        self.vectors(channels)
-        if self.has_grams:
-            with self._runner.step("Gram matrices"):
-                slots = [(c, v) for c in channels for v in range(len(self.trainings))]
-                self._runner.in_threads(lambda c, v: self.gram(c, v) is None, slots)
-        for channel in set(self._channels) - set(self.counts):
-            self.gram(channel, 0)
+    def _gram_key(self, channel: str, t: int) -> str:
+        order = [recording.clips for recording in self._recordings[channel]]
+        return key_of("gram", self._fitter.described[channel], order, self._fitter.keys[channel][t])
 
-    def gram(self, channel: str, v: int) -> np.ndarray:
-        """(clips, clips): the products of the Fisher vectors under vocabulary v."""
-        if not (arrays := self._runner.cache.get(self._gram_key(channel, v))):
-            gram = self.vectors([channel])[channel][v].gram(np.arange(len(self.inputs.clips)))
-            arrays = {
-                "gram": gram,
-                "counts": self.counts[channel],
-                "motion": to_json(self.motion[channel]),
-            }
-            self._runner.cache.put(self._gram_key(channel, v), arrays)
-        self.counts[channel], self.motion[channel] = arrays["counts"], from_json(arrays["motion"])
-        return arrays["gram"]
+    def _fetch_gram(self, channel: str, t: int) -> bool:
+        arrays = self._runner.cache.get(self._gram_key(channel, t))
+        if arrays:
+            self._hold_gram(channel, t, arrays["gram"])
+            self.counts[channel] = arrays["counts"]
+            self.motion[channel] = from_json(arrays["motion"])
+        return bool(arrays)
+
+    def _compute_gram(self, channel: str, t: int) -> None:
+        gram = self._vectors[channel][t].gram(np.arange(len(self.inputs)))
+        self._hold_gram(channel, t, gram)
+        arrays = {"counts": self.counts[channel], "motion": to_json(self.motion[channel])}
+        self._runner.cache.put(self._gram_key(channel, t), {"gram": gram, **arrays})
+
+    def _hold_gram(self, channel: str, t: int, gram: np.ndarray) -> None:
+        """In the scratch file, where no other run's trim can remove it."""
+        matrix = DiskMatrix(self._scratch, (len(gram), len(gram)))
+        matrix.write(0, gram)
+        self._grams[channel, t] = matrix

@@ -1,278 +1,182 @@
-"""Check clips before the long work, and group them by the recordings that they are cut from."""
+"""Check clips before the long work, and say what must be read for them."""
 
+import math
 import os
+from collections import Counter
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from copy import copy
-from dataclasses import astuple, dataclass, replace
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from mfhodg._channels import CHANNELS, Channel
+from mfhodg._channels import Pass
 from mfhodg._recipes import Recipe
-from mfhodg.datasets.clips import Clip, NamedFrames, Source, name_of
-from mfhodg.datasets.frames._pictures import StreamInfo
-from mfhodg.datasets.frames._sources import probe
+from mfhodg.datasets._identity import identity
+from mfhodg.datasets.clips import Clip, NamedFrames, name_of
+from mfhodg.datasets.frames._sources import file_of
 from mfhodg.errors import InputError, bad_input
-from mfhodg.export._files import from_json, to_json
-from mfhodg.pipeline._describe import ENDLESS, Span, check_fits
-from mfhodg.pipeline._event_video import events_of
-from mfhodg.runtime._cache import fingerprint, key_of
-from mfhodg.runtime._runner import BadClips, Job, Results, Runner
-
-
-@dataclass(frozen=True, eq=False)
-class Stream:
-    """A checked source. For events, `info.frames` counts them, and `times_us` is their range."""
-
-    source: Source
-    fingerprint: str
-    info: StreamInfo
-    times_us: tuple[int, int] = (0, 0)
+from mfhodg.pipeline._clips import missing_stream
+from mfhodg.pipeline._clock import ASSUMED_FPS, Clock
+from mfhodg.pipeline._describe import Stretch, check_fits
+from mfhodg.pipeline._placement import Placement, feeding
+from mfhodg.pipeline._probing import Probed, Slot, probe_all
+from mfhodg.pipeline._reel import Reel
+from mfhodg.runtime._runner import BadClips, Runner
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """What one pass reads: a source, or a clip whose event frames stand in for one, with the
-    `segments` of it that are the clips numbered `clips`."""
+    """What one job reads: a reel, and the `stretches` of it that are the clips numbered `clips`."""
 
-    source: Source | Clip
-    key: str
-    info: StreamInfo
-    segments: tuple[Span, ...]
+    reel: Reel
+    stretches: tuple[Stretch, ...]
     clips: tuple[int, ...]
 
-    def lengths(self) -> list[int]:
-        return [min(end, self.info.frames) - start for start, end in self.segments]
+    @property
+    def ticks(self) -> int:
+        return sum(stretch.ticks for stretch in self.stretches)
 
-
-def feeding(clip: Clip, channel: Channel) -> str:
-    """The clip's stream for a channel. Events and RGB stand in for each other."""
-    other = {"rgb": "events", "events": "rgb"}.get(channel.stream, channel.stream)
-    return other if getattr(clip, channel.stream) is None else channel.stream
-
-
-def depth_rate(rgb: StreamInfo, depth: StreamInfo, source: Source | None) -> float:
-    """Depth frames per RGB frame: by the rates if both have one, or else by the lengths."""
-    if isinstance(source, NamedFrames) or rgb.frames == depth.frames:
-        return 1.0
-    return depth.fps / rgb.fps if rgb.fps and depth.fps else depth.frames / rgb.frames
-
-
-def identity(source: Source | None) -> Hashable:
-    """Equal for two mentions of one source."""
-    if isinstance(source, str | os.PathLike):
-        return os.path.abspath(source)
-    return id(source) if isinstance(source, np.ndarray | list) else source
-
-
-def _probe(_: list[str], source: Source, stream: str) -> Results:
-    if stream != "events":
-        return {"info": {"json": to_json([astuple(probe(source, stream == "depth"))[:4], (0, 0)])}}
-    recording = events_of(source)
-    times = recording.events["t"][[0, -1]].tolist() if len(recording.events) else (0, 0)
-    return {
-        "info": {
-            "json": to_json([(len(recording.events), recording.width, recording.height), times])
-        }
-    }
+    def seconds(self, reading: Pass) -> float:
+        """Roughly what describing it costs one core."""
+        pixels = (
+            math.prod(self.reel.shape) / reading.method.recipe.motion.scale(*self.reel.shape) ** 2
+        )
+        return self.ticks * pixels / reading.method.pixels_per_second
 
 
 class Inputs:
-    """Clips whose streams for `channels` are there and fit. Raises `BadClips` with every fault.
+    """Clips whose streams for `passes` are there and fit. Raises `BadClips` with every fault.
 
     With `timed`, frame numbers will be reported, so even whole clips count them in their RGB.
+    `sensor` is the size for event files that state none; by default one is found that holds all.
+    `placements` has each clip, checked and placed on its clock.
     """
 
     def __init__(
         self,
         clips: Sequence[Clip],
-        channels: list[str],
-        recipe: Recipe,
+        passes: Sequence[Pass],
         runner: Runner,
+        *,
         timed: bool = False,
+        sensor: tuple[int, ...] | None = None,
     ) -> None:
+        self.passes = passes
+        self.recipe: Recipe = passes[0].method.recipe
         self._timed = timed
-        self.clips, self._recipe = [_anchored(clip) for clip in clips], recipe
-        self._channels = [CHANNELS[name] for name in channels]
-        self._streams: dict[tuple[str, Hashable], Stream] = {}
-        faults = self._probe_all(runner)
-        for index in sorted(set(range(len(clips))) - set(faults)):
+        self._clocks: dict[Hashable, Clock] = {}
+        clips = [_anchored(clip) for clip in clips]
+        self._probed, faults = probe_all(self._users(clips), runner)
+        usual = self._largest_guess() if sensor is None else sensor
+        self.sensor = self.recipe.events.sensor_px or usual
+        self.placements: list[Placement] = []
+        widths = Counter(p.info.width for (s, _), p in self._probed.items() if s == "features")
+        self._feature_width = max(widths, key=widths.__getitem__, default=0)
+        for index, clip in enumerate(clips):
             try:
-                self._check(index)
+                if index not in faults:
+                    self.placements.append(self._placed(clip))
             except InputError as error:
                 faults[index] = str(error)
         if faults:
             raise BadClips(faults)
 
-    def _needs(self, clip: Clip) -> set[str]:
-        needs = {feeding(clip, channel) for channel in self._channels}
-        # Frame numbers count in the RGB stream, so cutting depth takes a look at that too.
+    def __len__(self) -> int:
+        return len(self.placements)
+
+    def _needs(self, clip: Clip) -> list[str]:
+        """The streams to look at."""
+        needs = {feeding(clip, one.stream) for one in self.passes} & set(clip.sources)
+        # Bounds count in the RGB stream, so cutting depth takes a look at that too.
         if "depth" in needs and clip.rgb is not None:
+            there = not isinstance(clip.rgb, Path) or file_of(clip.rgb).exists()
             aligned = isinstance(clip.depth, NamedFrames)
-            missing = isinstance(clip.rgb, Path) and not clip.rgb.exists()
-            if (clip.is_cut and not aligned) or (self._timed and not missing):
+            if (clip.is_cut and not aligned) or (self._timed and there):
                 needs.add("rgb")
-        return needs
+        return sorted(needs)
 
-    def _probe_all(self, runner: Runner) -> dict[int, str]:
-        users: dict[tuple[str, Hashable], list[int]] = {}
-        for index, clip in enumerate(self.clips):
-            for stream in sorted(self._needs(clip)):
-                if (source := getattr(clip, stream)) is not None:
-                    users.setdefault((stream, identity(source)), []).append(index)
-        jobs, faults = {}, {}
-        for (stream, name), clips in users.items():
-            source = getattr(self.clips[clips[0]], stream)
-            mark = fingerprint(source)
-            job = Job(
-                _probe,
-                partial(tuple, (source, stream)),
-                {"info": key_of("probe", mark, stream)},
-                tuple(clips),
-            )
-            jobs[job] = (stream, name), source, mark
-        try:
-            for job, results in runner.run("checking", list(jobs)):
-                (slot, source, mark), (info, times) = jobs[job], from_json(results["info"]["json"])
-                self._streams[slot] = Stream(source, mark, StreamInfo(*info), tuple(times))
-        except BadClips as error:
-            faults = error.faults
-        return faults
+    def _users(self, clips: list[Clip]) -> dict[Slot, tuple[Any, list[int]]]:
+        users: dict[Slot, tuple[Any, list[int]]] = {}
+        for index, clip in enumerate(clips):
+            for stream in self._needs(clip):
+                source = clip.sources[stream]
+                users.setdefault((stream, identity(source)), (source, []))[1].append(index)
+        return users
 
-    def _check(self, index: int) -> None:
-        clip = self.clips[index]
-        for channel in self._channels:
-            stream = feeding(clip, channel)
-            if getattr(clip, stream) is None:
-                cause = f"it has no {channel.stream} stream, which the chosen descriptors need"
-                raise bad_input(clip, cause, "Add that stream, or change desc")
-            found = self.stream(index, stream)
-            if channel.method != "cnn":
-                check_fits(name_of(found.source), found.info.shape, channel.method, self._recipe)
-            if stream == "events" and clip.is_cut and clip.start_us is clip.end_us is None:
-                raise bad_input(clip, "events are not cut by frame", "Give start_us and end_us")
-            if stream != "events":
-                start, end = self.segment(index, stream)
-                slack = 0 if found is self._timebase(index) else 2 + found.info.frames // 50
-                if start >= found.info.frames or found.info.frames + slack < end < ENDLESS:
-                    span = f"frames {start} to {end}" if clip.end_frame else f"frame {start}"
-                    cause = f"it has {found.info.frames} frames, too few for {span}"
-                    raise bad_input(
-                        name_of(found.source), cause, "Correct the labels, or copy it again"
-                    )
+    def _largest_guess(self) -> tuple[int, ...]:
+        guesses = [probed.info for probed in self._probed.values() if not probed.sized]
+        if not guesses:
+            return ()
+        return max(info.width for info in guesses), max(info.height for info in guesses)
 
-    def stream(self, index: int, stream: str) -> Stream:
-        return self._streams[stream, identity(getattr(self.clips[index], stream))]
+    def _placed(self, clip: Clip) -> Placement:
+        for reading in self.passes:
+            if feeding(clip, reading.stream) not in clip.sources:
+                raise missing_stream(clip, reading.stream)
+        streams = {s: self._probed[s, identity(clip.sources[s])] for s in self._needs(clip)}
+        if "events" in streams:
+            streams["events"] = self._on_sensor(streams["events"])
+        if (
+            "features" in streams
+            and (width := streams["features"].info.width) != self._feature_width
+        ):
+            cause = f"its vectors have {width} values, and most clips' have {self._feature_width}"
+            raise bad_input(name_of(streams["features"].source), cause, "Save (n, D), with one D")
+        placement = Placement.of(clip, streams, self._clock(clip, streams))
+        for reading in self.passes:
+            reel, _ = placement.read(reading)
+            check_fits(reel.name, reel.shape, reading)
+        return placement
 
-    def _timebase(self, index: int) -> Stream | None:
-        """The stream that the clip's frames count in, of those that were looked at."""
-        for stream in ("rgb", "depth"):
-            if found := self._streams.get((stream, identity(getattr(self.clips[index], stream)))):
-                return found
-        return None
+    def _on_sensor(self, events: Probed) -> Probed:
+        """With the common size, unless it states its own."""
+        if events.sized or not self.sensor:
+            return events
+        width, height = self.sensor
+        right, bottom = events.reach_px
+        if right > width or bottom > height:
+            cause = f"its events reach {right}x{bottom}, past the {width}x{height} sensor"
+            remedy = "Train with the setting events.sensor_px=WIDTH,HEIGHT"
+            raise bad_input(name_of(events.source), cause, remedy)
+        return replace(events, info=replace(events.info, width=width, height=height))
 
-    def rate(self, index: int, stream: str) -> float:
-        """The stream's frames per frame of the clip."""
-        if stream == "depth" and (base := self._timebase(index)):
-            return depth_rate(base.info, self.stream(index, "depth").info, self.clips[index].depth)
-        return 1.0
+    def _clock(self, clip: Clip, streams: dict[str, Probed]) -> Clock | None:
+        """Clips that are cut from one recording share theirs."""
+        framed = {s: probed for s, probed in streams.items() if s in ("rgb", "depth")}
+        if not framed:
+            return None
+        name = (*framed.items(), clip.fps)
+        if name not in self._clocks:
+            infos = {stream: probed.info for stream, probed in framed.items()}
+            self._clocks[name] = Clock(clip, infos, ASSUMED_FPS)
+        return self._clocks[name]
 
-    def read(self, index: int) -> Clip:
-        """The clip without the streams that are not read."""
-        clip = self.clips[index]
-        unread: dict[str, Any] = dict.fromkeys({"rgb", "depth", "events"} - self._needs(clip))
-        return replace(clip, **unread)
+    def with_only(self, placements: Sequence[Placement]) -> "Inputs":
+        """For other clips of the same recordings, such as parts of these."""
+        other = copy(self)
+        other.placements = list(placements)
+        return other
 
-    def only(self, index: int) -> "Inputs":
-        """One clip with its streams, to send to a worker."""
-        one, clip = copy(self), self.clips[index]
-        one.clips = [clip]
-        one._streams = {
-            slot: found
-            for slot, found in self._streams.items()
-            if slot[1] == identity(getattr(clip, slot[0]))
-        }
-        return one
+    def recordings(self, reading: Pass) -> list[Recording]:
+        """What must be read for a pass, each reel once."""
+        members: dict[Hashable, tuple[Reel, list[Stretch], list[int]]] = {}
+        for index, placement in enumerate(self.placements):
+            reel, stretch = placement.read(reading)
+            _, stretches, clips = members.setdefault(reel.key, (reel, [], []))
+            stretches.append(stretch)
+            clips.append(index)
+        return [Recording(reel, tuple(own), tuple(clips)) for reel, own, clips in members.values()]
 
-    def fingerprints(self) -> list[str]:
-        return sorted(f"{name} {found.fingerprint}" for (name, _), found in self._streams.items())
-
-    def segment(self, index: int, stream: str) -> Span:
-        """The clip in the stream's own frames."""
-        clip, rate = self.clips[index], self.rate(index, stream)
-        start = int(clip.start_frame * rate)
-        return start, ENDLESS if clip.end_frame is None else max(
-            round(clip.end_frame * rate), start + 1
-        )
-
-    def times_us(self, index: int) -> tuple[int, int]:
-        clip, (first, last) = self.clips[index], self.stream(index, "events").times_us
-        return (
-            first if clip.start_us is None else clip.start_us,
-            last + 1 if clip.end_us is None else clip.end_us,
-        )
-
-    def frames(self, index: int) -> int:
-        """The clip's length, in the frames that its bounds count in, or else in event frames."""
-        if base := self._timebase(index):
-            return (self.clips[index].end_frame or base.info.frames) - self.clips[index].start_frame
-        return self._event_frames(index)
-
-    def _event_frames(self, index: int) -> int:
-        start, end = self.times_us(index)
-        return 1 + max(
-            int((end - start) / 1000 / max(self._recipe.events.video_window_ms, 1e-3)), 0
-        )
-
-    def beginning(self, index: int, share: float) -> Clip:
-        """The first `share` of a clip."""
-        clip = self.clips[index]
-        if self._timebase(index):
-            clip = replace(
-                clip, end_frame=clip.start_frame + max(round(share * self.frames(index)), 1)
-            )
-        with suppress(KeyError):  # no channel reads its events
-            start, end = self.times_us(index)
-            clip = replace(
-                clip, start_us=start, end_us=start + max(round(share * (end - start)), 1)
-            )
-        return clip
-
-    def recordings(self, channel: Channel) -> list[Recording]:
-        """What must be read for `channel`, each recording once."""
-        found, members = [], {}  # type: list[Recording], dict[Stream, list[int]]
-        for index, clip in enumerate(self.clips):
-            stream = self.stream(index, feeding(clip, channel))
-            if channel.method == "cnn" or feeding(clip, channel) == "events":
-                key = key_of(
-                    stream.fingerprint, clip.bounds, self._recipe.events, self._recipe.motion
-                )
-                frames = (
-                    self._event_frames(index) if clip.events is not None else self.frames(index)
-                )
-                found.append(
-                    Recording(
-                        clip, key, replace(stream.info, frames=frames), ((0, ENDLESS),), (index,)
-                    )
-                )
-            else:
-                members.setdefault(stream, []).append(index)
-        for stream, clips in members.items():
-            segments = tuple(self.segment(index, channel.stream) for index in clips)
-            key = key_of(stream.fingerprint, segments)
-            found.append(Recording(stream.source, key, stream.info, segments, tuple(clips)))
-        return found
+    def streams_read(self, passes: Sequence[Pass]) -> tuple[str, ...]:
+        """The streams that feed `passes`, which may stand in for their own."""
+        clips = [placement.clip for placement in self.placements]
+        return tuple(dict.fromkeys(feeding(clip, one.stream) for one in passes for clip in clips))
 
 
 def _anchored(clip: Clip) -> Clip:
     """With absolute paths, since a worker may stand in another folder."""
     changes: dict[str, Any] = {}
-    for stream in ("rgb", "depth", "events"):
-        source = getattr(clip, stream)
+    for stream, source in clip.sources.items():
         if isinstance(source, str | os.PathLike):
             changes[stream] = Path(source).absolute()
         elif isinstance(source, NamedFrames):

@@ -1,181 +1,230 @@
-"""What a worker does with one recording. It returns samples and statistics, never everything."""
+"""What a worker does with one recording. It returns samples and vectors, never everything."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from mfhodg._channels import CHANNELS
-from mfhodg._recipes import Recipe
-from mfhodg.datasets.clips import Clip
-from mfhodg.encoding._vocabulary import FisherParams, Tally, Vocabulary, normalised
-from mfhodg.export._files import from_json, to_json
-from mfhodg.pipeline._describe import Span, describe, spans_around, width_of
-from mfhodg.pipeline._event_video import as_video
+from mfhodg._channels import Pass
+from mfhodg.pipeline._describe import Stretch, describe
 from mfhodg.pipeline._inputs import Recording
-from mfhodg.runtime._cache import Cache, key_of
-from mfhodg.runtime._runner import Results
-from mfhodg.runtime._stopwatch import Clock
+from mfhodg.pipeline._pooling import Encoder, Summing, tally_for
+from mfhodg.runtime._arrays import Arrays, from_json, to_json
+from mfhodg.runtime._cache import Cache
+from mfhodg.runtime._keys import key_of
+from mfhodg.runtime._runner import Job, Results
+from mfhodg.runtime._stopwatch import Stopwatch
 
-WHOLE_FRAMES = 200  # a longer clip is sampled in a few short windows
-WINDOWS, WINDOW_FRAMES = 3, 10
-# Descriptors that the sampling pass keeps, to spare the encoding pass from reading again.
-KEPT_BYTES_PER_FRAME = {"volumes": 200_000, "tracks": 2_000_000}
-KEPT_BYTES = 200_000_000
-Part = tuple[int, dict[str, np.ndarray]]  # a middle frame, and the descriptors there by channel
+WHOLE_TICKS = 200  # a longer clip is sampled in a few short windows
+WINDOWS = 3
+WINDOW_TICKS = 10
+MIN_SAMPLED = 100  # if the windows give fewer descriptors, the action lies between them
+# Descriptors are kept for the encoding pass if they are small for what they cost.
+KEPT_BYTES_PER_SECOND = 3e8
+MAX_KEPT_BYTES = 2e8
+
+Values = dict[str, np.ndarray]  # (n, D) descriptors by channel
+Part = tuple[int, Values | None]  # a stretch's number and some of its descriptors; None ends it
+Encoders = Mapping[str, Sequence[Encoder]]  # by channel, one for each training set
 
 
-def described_key(recording: Recording, channel: str, recipe: Recipe) -> str:
-    """Stands for the descriptors of `channel` in the recording's segments."""
-    method = recipe.volume if CHANNELS[channel].method == "volumes" else recipe.tracks
-    return key_of(recording.key, channel, recipe.motion, method)
+def described_key(recording: Recording, reading: Pass, channel: str) -> str:
+    """Stands for the descriptors of `channel` in the recording's stretches."""
+    return key_of(
+        recording.reel.key, recording.stretches, channel, reading.method.params, reading.code
+    )
 
 
-def parts_of(
-    recording: Recording,
-    channels: list[str],
-    recipe: Recipe,
-    segments: Sequence[Span],
-    clock: Clock,
+def _parts(
+    recording: Recording, reading: Pass, stretches: Sequence[Stretch], stopwatch: Stopwatch
 ) -> Iterator[Part]:
-    source = (
-        as_video(recording.source, recipe)
-        if isinstance(recording.source, Clip)
-        else recording.source
-    )
-    spans = spans_around(segments, CHANNELS[channels[0]].method, recipe)
-    for batch in describe(source, channels, recipe, spans, clock):
-        yield int(batch.points[0, 2]), batch.values
+    for number, batch in describe(recording.reel, reading, stretches, stopwatch=stopwatch):
+        yield number, batch.values if batch else None
 
 
-def _windows(segment: Span, length: int) -> list[Span]:
-    if length <= WHOLE_FRAMES:
-        return [segment]
-    starts = [segment[0] + (2 * k + 1) * length // (2 * WINDOWS) for k in range(WINDOWS)]
-    return [(start, start + WINDOW_FRAMES) for start in starts]
+class _Keeper:
+    """Keeps a recording's descriptors in the cache, to spare a second reading."""
+
+    def __init__(self, recording: Recording, reading: Pass, cache: Cache | None) -> None:
+        self._cache = cache
+        self._keys = {c: described_key(recording, reading, c) for c in reading.channels}
+        self._room = min(MAX_KEPT_BYTES, KEPT_BYTES_PER_SECOND * recording.seconds(reading))
+        self._stretches = len(recording.stretches)
+
+    def keeping(self, parts: Iterable[Part], stopwatch: Stopwatch) -> Iterator[Part]:
+        """Pass `parts` on, and store them if they fit."""
+        room = self._room if self._cache else -1
+        held: list[list[Values]] = [[] for _ in range(self._stretches)]
+        for number, values in parts:
+            yield number, values
+            room -= sum(array.nbytes for array in (values or {}).values())
+            if room < 0:
+                held.clear()
+            elif values:
+                held[number].append(values)
+        if self._cache and any(held):
+            counts = np.array([sum(len(next(iter(v.values()))) for v in own) for own in held])
+            for channel, key in self._keys.items():
+                joined = np.concatenate([values[channel] for own in held for values in own])
+                arrays = {"values": joined, "counts": counts, "motion": to_json(stopwatch.motion)}
+                self._cache.put(key, arrays)
+
+    def kept(self, stopwatch: Stopwatch) -> list[Part]:
+        """What `keeping` has stored; nothing unless every channel is there."""
+        stored: dict[str, Arrays] = {}
+        for channel, key in self._keys.items():
+            arrays = self._cache.get(key) if self._cache else None
+            if arrays is None:
+                return []
+            stored[channel] = arrays
+        first = next(iter(stored.values()))
+        stopwatch.motion.update(from_json(first["motion"]))
+        ends = np.cumsum(first["counts"])
+        parts: list[Part] = []
+        for number, (start, end) in enumerate(zip(ends - first["counts"], ends, strict=True)):
+            if end > start:
+                parts.append((number, {c: own["values"][start:end] for c, own in stored.items()}))
+            parts.append((number, None))
+        return parts
 
 
-def sample(
-    channels: list[str], recording: Recording, recipe: Recipe, quota: int, cache: Cache | None
-) -> Results:
-    """Up to `quota` descriptors of each segment, in random order, so that fewer are a prefix."""
-    windows = [
-        _windows(*pair) for pair in zip(recording.segments, recording.lengths(), strict=True)
-    ]
-    wanted, clock = [w for some in windows for w in some], Clock()
-    pools = [_Pool(channels, recipe, quota) for _ in windows]
-    room = min(
-        KEPT_BYTES, KEPT_BYTES_PER_FRAME[CHANNELS[channels[0]].method] * sum(recording.lengths())
-    )
-    kept: list[Part] | None = [] if cache and wanted == list(recording.segments) else None
-    for frame, values in parts_of(recording, channels, recipe, wanted, clock):
-        for pool, some in zip(pools, windows, strict=True):
-            if any(start <= frame < end for start, end in some):
-                pool.add(values)
-        room -= sum(array.nbytes for array in values.values())
-        kept = None if kept is None or room < 0 else [*kept, (frame, values)]
-    if cache and kept:
-        _keep(kept, recording, recipe, clock, cache)
-    drawn = [pool.drawn() for pool in pools]
-    return {channel: {str(k): one[channel] for k, one in enumerate(drawn)} for channel in channels}
+class _Lottery:
+    """Holds the `quota` descriptors that drew the lowest random numbers, of `count` offered."""
 
-
-class _Pool:
-    """The descriptors that drew the lowest random numbers."""
-
-    def __init__(self, channels: list[str], recipe: Recipe, quota: int) -> None:
-        self._quota, self._rng, self._lots = quota, np.random.default_rng(0), [np.empty(0)]
-        self._values = {c: [np.empty((0, width_of(c, recipe)), np.float32)] for c in channels}
+    def __init__(self, quota: int) -> None:
+        self.count = 0
+        self._quota = quota
+        self._rng = np.random.default_rng(0)
         self._limit = 1.0
+        self._lots: list[np.ndarray] = []
+        self._held: list[Values] = []
 
-    def add(self, values: dict[str, np.ndarray]) -> None:
+    def add(self, values: Values) -> None:
         lots = self._rng.random(len(next(iter(values.values()))))
+        self.count += len(lots)
         low = np.flatnonzero(lots < self._limit)
         self._lots.append(lots[low])
-        for channel, parts in self._values.items():
-            parts.append(values[channel].take(low, axis=0))
+        self._held.append({channel: own.take(low, axis=0) for channel, own in values.items()})
         if sum(map(len, self._lots)) > 2 * self._quota:
             self.drawn()
             self._limit = self._lots[0][-1]
 
-    def drawn(self) -> dict[str, np.ndarray]:
+    def drawn(self) -> Values:
+        """In the order of their lots, so that a smaller quota's are a prefix."""
+        if not self._held:
+            return {}
         lots = np.concatenate(self._lots)
         order = np.argsort(lots)[: self._quota]
+        drawn = {c: np.concatenate([own[c] for own in self._held])[order] for c in self._held[0]}
         self._lots = [lots[order]]
-        self._values = {c: [np.concatenate(parts)[order]] for c, parts in self._values.items()}
-        return {channel: parts[0] for channel, parts in self._values.items()}
+        self._held = [drawn]
+        return drawn
 
 
-def _keep(
-    parts: list[Part], recording: Recording, recipe: Recipe, clock: Clock, cache: Cache
-) -> None:
-    for channel in parts[0][1]:
-        arrays = {
-            "values": np.concatenate([values[channel] for _, values in parts]),
-            "frames": np.array([(frame, len(values[channel])) for frame, values in parts]),
-            "motion": to_json(clock.motion),
-        }
-        cache.put(described_key(recording, channel, recipe), arrays)
+def _windows(stretch: Stretch) -> list[Stretch]:
+    if stretch.ticks <= WHOLE_TICKS:
+        return [stretch]
+    starts = [stretch.start + (2 * k + 1) * stretch.ticks // (2 * WINDOWS) for k in range(WINDOWS)]
+    return [replace(stretch, start=start, end=start + WINDOW_TICKS) for start in starts]
 
 
-def _kept(
-    recording: Recording, channels: list[str], recipe: Recipe, clock: Clock, cache: Cache
-) -> list[Part]:
-    found = [cache.get(described_key(recording, channel, recipe)) for channel in channels]
-    stored = [arrays for arrays in found if arrays]
-    if len(stored) < len(channels):
-        return []
-    clock.motion, (frames, counts) = from_json(stored[0]["motion"]), stored[0]["frames"].T
-    pieces = zip(
-        *(np.split(arrays["values"], np.cumsum(counts)[:-1]) for arrays in stored), strict=True
-    )
-    return [
-        (int(f), dict(zip(channels, piece, strict=True)))
-        for f, piece in zip(frames, pieces, strict=True)
-    ]
+def _draw(parts: Iterable[Part], lotteries: Sequence[_Lottery]) -> None:
+    for number, values in parts:
+        if values:
+            lotteries[number].add(values)
 
 
-def fit_vocabulary(
-    names: list[str], values: np.ndarray, params: FisherParams, seed: int
+def sample(
+    recording: Recording, reading: Pass, quota: int, cache: Cache | None, channels: list[str]
 ) -> Results:
-    return {names[0]: Vocabulary.fit(values, params, seed).to_arrays()}
+    """By channel and stretch number, up to `quota` descriptors in random order, if it has any."""
+    reading = reading.only(channels)
+    stopwatch = Stopwatch()
+    stretches = recording.stretches
+    lotteries = [_Lottery(quota) for _ in stretches]
+    unread = list(range(len(stretches)))
+    if not reading.method.compact and any(s.ticks > WHOLE_TICKS for s in stretches):
+        windows = [(k, window) for k in unread for window in _windows(stretches[k])]
+        parts = _parts(recording, reading, [window for _, window in windows], stopwatch)
+        _draw(parts, [lotteries[k] for k, _ in windows])
+        long = (k for k in unread if stretches[k].ticks > WHOLE_TICKS)
+        unread = [k for k in long if lotteries[k].count < MIN_SAMPLED]
+        for k in unread:
+            lotteries[k] = _Lottery(quota)
+        if unread:
+            parts = _parts(recording, reading, [stretches[k] for k in unread], stopwatch)
+            _draw(parts, [lotteries[k] for k in unread])
+    else:
+        _draw(_all_parts(recording, reading, cache, stopwatch, keep=True), lotteries)
+    drawn = {str(k): values for k, own in enumerate(lotteries) if (values := own.drawn())}
+    return {channel: {k: values[channel] for k, values in drawn.items()} for channel in channels}
+
+
+def _all_parts(
+    recording: Recording, reading: Pass, cache: Cache | None, stopwatch: Stopwatch, *, keep: bool
+) -> Iterable[Part]:
+    parts = _parts(recording, reading, recording.stretches, stopwatch)
+    if cache is None:
+        return parts
+    keeper = _Keeper(recording, reading, cache)
+    return keeper.kept(stopwatch) or (keeper.keeping(parts, stopwatch) if keep else parts)
+
+
+class Tallies:
+    """One stretch's or one block's descriptors, summed by channel under `encoders`."""
+
+    def __init__(self, encoders: Encoders) -> None:
+        self._encoders = encoders
+        self.by_channel: dict[str, Summing] = {}
+
+    def add(self, values: Values) -> None:
+        for channel, own in values.items():
+            if channel not in self.by_channel:
+                self.by_channel[channel] = tally_for(self._encoders[channel])
+            self.by_channel[channel].add(own)
 
 
 def encode(
-    channels: list[str],
     recording: Recording,
-    recipe: Recipe,
-    vocabularies: dict[str, list[Vocabulary]],
+    reading: Pass,
+    encoders: Encoders,
     cache: Cache | None,
+    channels: list[str],
+    stopwatch: Stopwatch | None = None,
 ) -> Results:
-    """Per channel, the `vectors` (vocabularies, segments, D), each segment's descriptor `counts`,
-    and the `clock`. A descriptor belongs to each segment that holds its middle frame."""
-    clock, count = Clock(), len(recording.segments)
-    shapes = {c: (len(vocabularies[c]), count, vocabularies[c][0].length) for c in channels}
-    out = {
-        c: {"vectors": np.zeros(shapes[c], np.float32), "counts": np.zeros(count, int)}
-        for c in channels
-    }
-    starts, ends = np.array(recording.segments).T
-    tallies: dict[int, dict[str, Tally]] = {}
+    """By channel: `vectors` (encoders, stretches, D), each stretch's `counts` of descriptors, and
+    in `motion` the frames by their motion's source."""
+    reading = reading.only(channels)
+    stopwatch = stopwatch or Stopwatch()
+    count = len(recording.stretches)
+    out = {}
+    for channel in channels:
+        shape = len(encoders[channel]), count, encoders[channel][0].length
+        out[channel] = {"vectors": np.zeros(shape, np.float32), "counts": np.zeros(count, int)}
+    unfinished: dict[int, Tallies] = {}
+    keep = reading.method.compact
+    for number, values in _all_parts(recording, reading, cache, stopwatch, keep=keep):
+        tallies = unfinished.setdefault(number, Tallies(encoders))
+        if values:
+            tallies.add(values)
+        else:
+            for channel, tally in unfinished.pop(number).by_channel.items():
+                pairs = zip(encoders[channel], tally.gradients(), strict=True)
+                out[channel]["vectors"][:, number] = [e.vector(total) for e, total in pairs]
+                out[channel]["counts"][number] = tally.count
+        stopwatch.lap("encode")
+    return {c: arrays | {"motion": to_json(stopwatch.motion)} for c, arrays in out.items()}
 
-    def close(segment: int) -> None:
-        for channel, tally in tallies.pop(segment).items():
-            out[channel]["vectors"][:, segment] = [normalised(g) for g in tally.gradients()]
-            out[channel]["counts"][segment] = tally.count
 
-    kept = _kept(recording, channels, recipe, clock, cache) if cache else []
-    for frame, values in kept or parts_of(recording, channels, recipe, recording.segments, clock):
-        for segment in [s for s in tallies if ends[s] <= frame]:
-            close(segment)
-        for segment in np.flatnonzero((starts <= frame) & (frame < ends)).tolist():
-            if segment not in tallies:
-                tallies[segment] = {channel: Tally(vocabularies[channel]) for channel in channels}
-            for channel, tally in tallies[segment].items():
-                tally.add(values[channel])
-        clock.lap("encode")
-    for segment in list(tallies):
-        close(segment)
-    clock.lap("encode")
-    report = to_json({**asdict(clock), "motion": dict(clock.motion)})
-    return {channel: arrays | {"clock": report} for channel, arrays in out.items()}
+def job_for(
+    work: Callable[..., Results],
+    recording: Recording,
+    reading: Pass,
+    keys: Mapping[str, str | None],
+    *more: object,
+) -> Job:
+    """The job that calls `work`, `sample` or `encode`, on a recording, with `more` arguments."""
+    bound = partial(work, recording, reading, *more)
+    cost = recording.seconds(reading)
+    return Job(bound, keys, recording.clips, cost, threaded=reading.method.threaded)

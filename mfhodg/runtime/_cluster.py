@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from mfhodg.errors import bad_input
+from mfhodg.runtime._keys import key_of
 
 WAIT_SECONDS = 10
 
@@ -20,9 +22,8 @@ def connect(scheduler: str | None, data: Path) -> Iterator[Any]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise bad_input(
-            "--scheduler", "Dask is not installed", "Install the extra 'cluster'"
-        ) from error
+        remedy = 'In the checkout, run: pip install ".[cluster]"'
+        raise bad_input("--scheduler", "Dask is not installed", remedy) from error
     try:
         client = Client(scheduler, timeout=WAIT_SECONDS)
     except (OSError, ValueError) as error:
@@ -38,23 +39,18 @@ def connect(scheduler: str | None, data: Path) -> Iterator[Any]:
 
 
 def _check_workers(client: Any, scheduler: str, data: Path) -> None:
-    from mfhodg.runtime._cache import key_of
-
     try:
         client.wait_for_workers(1, WAIT_SECONDS)
     except TimeoutError as error:
-        raise bad_input(
-            scheduler, "it has no workers", f"Start some: dask worker {scheduler}"
-        ) from error
+        remedy = f"Start some: dask worker {scheduler}"
+        raise bad_input(scheduler, "it has no workers", remedy) from error
     for worker, seen in client.run(os.path.exists, str(data.absolute())).items():
         if not seen:
-            raise bad_input(
-                data, f"the worker {worker} cannot see it", "Mount it at the same path there"
-            )
+            cause = f"the worker {worker} cannot see it"
+            raise bad_input(data, cause, "Mount it at the same path there")
     # By name, so that a worker without mfhodg fails in the call and not in receiving it.
-    keys = client.run(
-        lambda: __import__("mfhodg.runtime._cache").runtime._cache.key_of(), on_error="return"
-    )
+    module = key_of.__module__
+    keys = client.run(lambda: import_module(module).key_of(), on_error="return")
     for worker, key in keys.items():
         if key != key_of():
             cause = "it lacks mfhodg, or has other versions of it or its libraries"

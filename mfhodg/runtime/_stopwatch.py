@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from dataclasses import dataclass, field
 
 from numba.core import event
 
@@ -15,35 +14,36 @@ class _CompilerTime(event.Listener):
     _since = 0.0
 
     def on_start(self, _: event.Event) -> None:
-        self._since = self._since if self._depth else time.perf_counter()
+        if not self._depth:
+            self._since = time.perf_counter()
         self._depth += 1
 
     def on_end(self, _: event.Event) -> None:
         self._depth -= 1
-        self.seconds += 0 if self._depth else time.perf_counter() - self._since
+        if not self._depth:
+            self.seconds += time.perf_counter() - self._since
 
 
 _compiler = _CompilerTime()
 event.register("numba:compiler_lock", _compiler)
 
 
-def now() -> float:
+def _now() -> float:
     return time.perf_counter() - _compiler.seconds
 
 
-@dataclass
-class Clock:
-    """What one pass over a stream cost: `seconds` by stage, and frames by their motion's source."""
+class Stopwatch:
+    """What reading some `frames` cost: `seconds` by stage, and in `motion` the count of frames
+    by the source of their motion."""
 
-    frames: int = 0
-    size: str = ""
-    seconds: dict[str, float] = field(default_factory=dict)
-    motion: dict[str, int] = field(default_factory=Counter)
-
-    def __post_init__(self) -> None:
-        self._last = now()
+    def __init__(self) -> None:
+        self.frames = 0
+        self.seconds: dict[str, float] = {}
+        self.motion: Counter[str] = Counter()
+        self._last = _now()
 
     def lap(self, stage: str) -> None:
         """Book the time since the last lap to `stage`."""
-        before, self._last = self._last, now()
-        self.seconds[stage] = self.seconds.get(stage, 0.0) + self._last - before
+        now = _now()
+        self.seconds[stage] = self.seconds.get(stage, 0.0) + now - self._last
+        self._last = now

@@ -4,50 +4,69 @@ from collections import deque
 
 import numpy as np
 
-from mfhodg._channels import CHANNELS
-from mfhodg.datasets.frames._pictures import Picture, check_size, depth_of, luma_of, size_change
+from mfhodg.datasets.frames._pictures import Picture, picture_of, size_change
 from mfhodg.errors import bad_input
 from mfhodg.evaluation._metrics import BACKGROUND
+from mfhodg.pipeline._clock import ASSUMED_FPS
 from mfhodg.pipeline._model import Model
 from mfhodg.runtime._threads import one_thread
-from mfhodg.temporal._timeline import quietness, window_frames
-from mfhodg.temporal._windows import WindowScorer
+from mfhodg.temporal._timeline import quietness, window_ticks
+from mfhodg.temporal._windows import Feed, WindowScorer
 
 QUIET_BLOCKS = 5
 
 
 class Live:
-    """Follows a camera. `scores` (classes,) are those of the window that ends at `end_frame`.
+    """Follows a camera. `ActionClassifier.live` makes one.
 
-    That end trails the newest frame by up to `delay_frames`, and the window is `window_frames`
-    long. Until the first window is complete, `end_frame` is 0 and the scores are the biases.
+    Attributes:
+        classes: The model's labels.
+        scores: (classes,), of the latest window. Until the first is complete, the biases.
+        frames: How many were pushed.
+        end_frame: Where the latest window ends; 0 before the first.
+        window_frames: A window's length.
+        delay_frames: The most that `end_frame` trails the newest frame.
     """
 
     def __init__(self, model: Model) -> None:
-        head, block = model.linear("live scores"), model.recipe.timeline.block_frames
-        self._streams = dict.fromkeys((CHANNELS[channel].stream for channel in model.channels), 1.0)
+        readout = model.head.readout
+        if any(reading.stream == "events" for reading in readout.passes):
+            raise bad_input(model.desc, "it reads events, not frames", "Train one with --desc mf")
+        block = model.recipe.timeline.block_frames
+        feeds = dict.fromkeys(readout.passes, Feed(ASSUMED_FPS))
         self._model = model
-        self._scorer = WindowScorer(head, model.recipe, window_frames(model), self._streams)
+        self._passes = readout.passes
+        self._scorer = WindowScorer(readout, feeds, block, window_ticks(model))
         self._shapes: dict[str, tuple[int, ...]] = {}
         self._points = deque([0], QUIET_BLOCKS)
-        self.classes, self.scores = model.classes, head.biases.copy()
-        self.frames = self.end_frame = 0
-        self.delay_frames = self._scorer.lag_frames + block - 1
+        self._seen = False
+        self.classes = model.classes
+        self.scores = readout.biases.copy()
+        self.frames = 0
+        self.end_frame = 0
         self.window_frames = self._scorer.blocks * block
+        self.delay_frames = max(reading.method.lag_ticks for reading in self._passes) + block - 1
 
     def push(self, rgb: np.ndarray | None = None, depth: np.ndarray | None = None) -> np.ndarray:
-        """Take the next (H, W, 3) RGB or (H, W) grey uint8 frame and (H, W) depth, and give the
-        current scores. After the first frame, None is a frame that the camera dropped."""
-        pictures = {
-            stream: self._picture(stream, {"rgb": rgb, "depth": depth}[stream])
-            for stream in self._streams
-        }
+        """Take the next frame, and give the current scores.
+
+        After the first frame, None is a frame that the camera dropped.
+
+        Args:
+            rgb: (H, W, 3) RGB or (H, W) grey uint8.
+            depth: (H, W), in any unit.
+        """
+        images = {"rgb": rgb, "depth": depth}
+        streams = {reading.stream for reading in self._passes}
+        pictures = {stream: self._picture(stream, images[stream]) for stream in streams}
         with one_thread():
-            for stream, picture in pictures.items():
-                self._scorer.push(stream, picture)
+            for reading in self._passes:
+                self._scorer.push(reading, pictures[reading.stream], self.frames, self.frames)
             self.frames += 1
-            for window in self._scorer.ready(self.frames):
-                self.scores, self.end_frame = window.outputs, window.end_frame
+            for window in self._scorer.ready():
+                self.scores = window.outputs
+                self.end_frame = window.end_tick
+                self._seen = window.seen
                 self._points.append(window.points)
         return self.scores
 
@@ -55,20 +74,20 @@ class Live:
         name = f"the live {stream} stream"
         if image is None:
             if stream not in self._shapes:
-                raise bad_input(
-                    name, "this model needs it", f"Pass {stream}= from the first frame on"
-                )
+                remedy = f"Pass {stream}= from the first frame on"
+                raise bad_input(name, "this model needs it", remedy)
             return Picture(None)
         image = np.asarray(image)
-        pixels = depth_of(name, image) if stream == "depth" else luma_of(name, image)
-        check_size(name, image.shape[1], image.shape[0])
+        picture = picture_of(name, image, depth=stream == "depth")
         if self._shapes.setdefault(stream, image.shape[:2]) != image.shape[:2]:
             raise size_change(name, self.frames, self._shapes[stream], image.shape)
-        return Picture(pixels)
+        return picture
 
     @property
     def probabilities(self) -> np.ndarray:
-        return self._model.probabilities(self.scores)
+        """(classes,), of the latest window."""
+        head = self._model.head
+        return head.probabilities(self.scores if self._seen else head.unseen)
 
     @property
     def label(self) -> str:

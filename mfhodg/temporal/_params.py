@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from mfhodg.errors import bad_input
 
+MAX_WINDOW_SHARE = 100
+
 
 @dataclass(frozen=True)
 class TimelineParams:
@@ -21,3 +23,6 @@ class TimelineParams:
     def __post_init__(self) -> None:
         if self.block_frames < 1:
             raise bad_input("timeline.block_frames", "it is 0", "Give 1 or more")
+        if self.window_share > MAX_WINDOW_SHARE:
+            cause = f"{self.window_share:g} is out of range"
+            raise bad_input("timeline.window_share", cause, f"Give {MAX_WINDOW_SHARE} or less")

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from mfhodg.pipeline import _jobs as jobs
+from mfhodg.pipeline import _jobs
 from mfhodg.runtime._cache import Cache
 from tests.commands import SMALL, benchmark, errors, run, start, tables
 
@@ -82,7 +82,7 @@ def test_two_runs_share_a_cache(manifest, undisturbed, tmp_path):
 
 
 def test_another_c_reads_no_recording(manifest, undisturbed, tmp_path, monkeypatch):
-    monkeypatch.setattr(jobs, "describe", None)
+    monkeypatch.setattr(_jobs, "describe", None)
     run(*words(manifest, undisturbed, 1), "--out", tmp_path, "--set", "svm.c=0.01")
     assert tables(tmp_path)["scores.csv"] != tables(undisturbed / "out")["scores.csv"]
 
@@ -93,7 +93,7 @@ def test_damaged_entries_and_a_tiny_cache_change_nothing(manifest, undisturbed, 
         path.write_bytes(path.read_bytes()[:-40])
     run(*words(manifest, tmp_path, 1), "--cache-gb", 0.002)
     assert tables(tmp_path / "out") == tables(undisturbed / "out")
-    assert 0 < Cache(tmp_path / "cache").trim() <= 2e6
+    assert 0 < Cache(tmp_path / "cache").size() <= 2e6
     (tmp_path / "cache/mine.txt").touch()
     assert "0.00 GB" in run("cache", "--cache", tmp_path / "cache", "--clear")
     assert os.listdir(tmp_path / "cache") == ["mine.txt"]
@@ -143,15 +143,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_tables(manifest, undistur
 def test_a_cluster_that_cannot_work_is_a_clear_error(manifest, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     from mfhodg import InputError
-    from mfhodg.runtime import _cluster as cluster
+    from mfhodg.runtime import _cluster
 
-    monkeypatch.setattr(cluster, "WAIT_SECONDS", 1)
+    monkeypatch.setattr(_cluster, "WAIT_SECONDS", 1)
     options = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}
     with distributed.LocalCluster(n_workers=1, processes=False, **options) as local:
         address = local.scheduler_address
         with (
             pytest.raises(InputError, match="cannot see it"),
-            cluster.connect(address, tmp_path / "x"),
+            _cluster.connect(address, tmp_path / "x"),
         ):
             pass
     assert "no scheduler answers" in errors(*words(manifest, tmp_path), "--scheduler", address)[0]

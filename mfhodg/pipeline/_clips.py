@@ -1,0 +1,64 @@
+"""From what users give, a path, an array or a `Clip`, to clips of the streams that are wanted."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mfhodg.datasets.clips import Clip, name_of
+from mfhodg.datasets.frames._sources import existing, streams_in
+from mfhodg.errors import Faults, bad_input
+
+Item = Clip | str | os.PathLike[str] | np.ndarray
+
+
+def clip_of(item: Any, wanted: Sequence[str] = ()) -> Clip:
+    """A clip as it is, or the clip of all that a recording holds.
+
+    `wanted` are the streams that will be read. They settle what 8-bit grey footage is.
+    """
+    if isinstance(item, Clip):
+        return item
+    if not isinstance(item, np.ndarray):
+        existing(item)
+    if tuple(wanted) == ("features",):
+        return Clip(features=item)
+    held = streams_in(item) or ("rgb",)
+    if tuple(wanted) == ("depth",) and held == ("rgb",):
+        held = ("depth",)  # colour is refused when it is read
+    return Clip(**dict.fromkeys(held, item))
+
+
+def clips_of(items: Item | Iterable[Item], wanted: Sequence[str] = ()) -> list[Clip]:
+    """A clip for each item, with all their faults at once. One recording stands for itself."""
+    if isinstance(items, Clip | str | os.PathLike) or _is_one_recording(items):
+        return [clip_of(items, wanted)]
+    clips = []
+    with Faults() as faults:
+        for item in items:
+            with faults.catch():
+                clips.append(clip_of(item, wanted))
+    return clips
+
+
+def _is_one_recording(items: object) -> bool:
+    if not isinstance(items, np.ndarray):
+        return False
+    in_colour = items.ndim == 4 and items.shape[3] <= 4
+    return bool(items.dtype.names) or items.ndim == 3 or in_colour
+
+
+def missing_stream(clip: Clip, stream: str) -> Exception:
+    name = name_of(next(iter(clip.sources.values())))
+    cause = f"it has no {stream} stream, only {' and '.join(clip.sources)}"
+    return bad_input(name, cause, f"Add its {stream}, or use other descriptors or another model")
+
+
+def paired(video: Any, depth: Any, wanted: Sequence[str] = ()) -> Clip:
+    """The clip of a command's VIDEO and --depth, either of which may be None."""
+    if video is None and depth is None:
+        raise bad_input(
+            "the command", "it has no recording", "Give a video, a depth stream or both"
+        )
+    return clip_of(video, wanted) if depth is None else Clip(video, depth)

@@ -1,0 +1,110 @@
+"""Windows over a stored clip, through the same scorer that live frames go through."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from mfhodg._channels import Pass
+from mfhodg.datasets.frames._pictures import Picture
+from mfhodg.pipeline._calibration import ruler_of
+from mfhodg.pipeline._clock import JITTER_FRAMES, tick_of
+from mfhodg.pipeline._placement import Placement
+from mfhodg.pipeline.heads._head import Readout
+from mfhodg.temporal._windows import Feed, Window, WindowScorer
+
+# A frame's second, its pass, and its picture, number and position; no picture ends the pass.
+Arrival = tuple[float, Pass, tuple[Picture, int, float] | None]
+
+
+class Ruler:
+    """A clip's `ticks`, counted from its start, as seconds and as the frames that users count.
+
+    Those frames run from `start_frame` to before `end_frame`.
+    """
+
+    def __init__(self, placement: Placement, passes: Sequence[Pass]) -> None:
+        reel, stretch = placement.read(ruler_of(passes))
+        self.ticks = stretch.ticks
+        self.fps = reel.pace.fps
+        self._pace = reel.pace
+        self._start = stretch.start
+        clock = placement.clock
+        self._counted = clock.paces[clock.base] if clock else reel.pace
+        bounds = placement.spans[clock.base] if clock else (0, reel.pace.frames)
+        self.start_frame, self.end_frame = bounds
+
+    def tick_at(self, seconds: Any) -> Any:
+        return self._pace.tick_at(seconds) - self._start
+
+    def seconds_at(self, ticks: Any) -> Any:
+        return self._pace.seconds_at(ticks + self._start)
+
+    def frame_at(self, ticks: Any) -> Any:
+        """The first frame that starts no earlier. Ticks past the end give frames past it."""
+        frames = self._counted.frame_at(self.seconds_at(ticks))
+        return np.ceil(frames - JITTER_FRAMES).astype(int)
+
+    def frame_seconds(self, frames: Any) -> Any:
+        """When frames start; `end_frame` gives the last one's end."""
+        return self._counted.edges_s[frames]
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """A clip's windows of `blocks` blocks: `outputs` (windows, outputs) and `points` (windows,).
+
+    Window k ends with block k, and is centred on block k - `blocks` // 2.
+    """
+
+    blocks: int
+    outputs: np.ndarray
+    points: np.ndarray
+
+
+def sweep(readout: Readout, placement: Placement, block_ticks: int, window_ticks: float) -> Sweep:
+    ruler = Ruler(placement, readout.passes)
+    feeds = {reading: _feed(placement, reading, ruler) for reading in readout.passes}
+    scorer = WindowScorer(readout, feeds, block_ticks, window_ticks)
+    windows: list[Window] = []
+    for _, reading, arrived in arrivals(placement, readout.passes):
+        if arrived:
+            scorer.push(reading, *arrived)
+        else:
+            scorer.end(reading)
+        windows += scorer.ready()
+    windows += scorer.finish(ruler.ticks)
+    outputs = np.array([window.outputs for window in windows])
+    return Sweep(scorer.blocks, outputs, np.array([window.points for window in windows]))
+
+
+def _feed(placement: Placement, reading: Pass, ruler: Ruler) -> Feed:
+    reel, stretch = placement.read(reading)
+    return Feed(
+        reel.pace.fps, lambda tick: ruler.tick_at(reel.pace.seconds_at(stretch.start + tick))
+    )
+
+
+def arrivals(placement: Placement, passes: Sequence[Pass]) -> Iterator[Arrival]:
+    """Every pass's pictures of the clip, in order of time. Positions count from its start."""
+    return heapq.merge(*(_arrivals(placement, reading) for reading in passes), key=itemgetter(0))
+
+
+def _arrivals(placement: Placement, reading: Pass) -> Iterator[Arrival]:
+    reel, stretch = placement.read(reading)
+    pace = reel.pace
+    ticks = tick_of(pace.positions[:-1])
+    first, end = np.searchsorted(ticks, [stretch.start, stretch.end]).tolist()
+    due = set((first + np.flatnonzero(np.diff(ticks[first:end], prepend=-1))).tolist())
+    last = max(due, default=first)
+    with closing(reel.pictures(first, due.__contains__)) as pictures:
+        for frame, picture in pictures:
+            position = float(pace.positions[frame]) - stretch.start
+            yield float(pace.edges_s[frame]), reading, (picture, frame, position)
+            if frame == last:
+                break
+    yield float(pace.edges_s[last]), reading, None
