@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mfhodg.datasets._text import find_header
-from mfhodg.datasets.clips import Clip, Joined, NamedFrames, Source
+from mfhodg.datasets.clips import Joined, NamedFrames, Source
 from mfhodg.datasets.events._columns import names_events
 from mfhodg.datasets.events._recording import EVENT_SUFFIXES
 from mfhodg.datasets.frames._array_files import MatReader, NpyReader, NpzReader
@@ -99,13 +99,13 @@ def _reader_of(source: Source) -> Reader:
     return READERS.get(address.path.suffix.lower(), VideoReader)(address)
 
 
-def probe(source: Source, depth: bool) -> StreamInfo:
+def probe(source: Source, *, depth: bool) -> StreamInfo:
     """The length, size and times of the source's depth or RGB, after the checks that are quick."""
     return _reader_of(source).probe(depth=depth)
 
 
 def read_pictures(
-    source: Source, depth: bool, wanted: Wanted = every, *, first: int = 0
+    source: Source, *, depth: bool, wanted: Wanted = every, first: int = 0
 ) -> Generator[tuple[int, Picture]]:
     """The index and picture of each wanted frame from `first` on.
 
@@ -199,24 +199,3 @@ class _JoinedReader(Reader):
                         if wanted(start + number):
                             yield start + number, picture
             start += frames
-
-
-def frame_times(source: Source, frames: int, fps: float) -> np.ndarray:
-    """(frames + 1,) seconds: when each frame starts and the last ends."""
-    info = probe(source, depth="rgb" not in streams_in(source))
-    if info.times_s is None or info.fps is None or info.frames < frames:
-        return np.arange(frames + 1) / fps
-    return np.append(info.times_s, info.times_s[-1] + 1 / info.fps)
-
-
-def stream_of(path: Path) -> str | None:
-    """The first of the streams in a file or folder; None if it is a stray."""
-    return next(iter(streams_in(path)), None)
-
-
-def clip_of(item: Any, likely: str | None = None) -> Clip:
-    """A clip as it is, or the clip of a path. `likely` is the stream of a video or of frames."""
-    if isinstance(item, Clip):
-        return item
-    stream = stream_of(existing(item)) or "rgb"
-    return Clip(**{likely if likely in ("rgb", "depth") and stream != "events" else stream: item})

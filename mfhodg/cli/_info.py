@@ -1,12 +1,13 @@
 """`mfhodg info`"""
 
 import json
+import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from mfhodg.cli._options import PATH, Command
+from mfhodg.cli._options import PATH, Command, method_option
 from mfhodg.errors import Faults, InputError, bad_input
 
 if TYPE_CHECKING:
@@ -22,27 +23,36 @@ Facts = dict[str, Any]
 @click.option(
     "--format", "style", type=click.Choice(["text", "json"]), default="text", show_default=True
 )
-def main(files: tuple[Path, ...], style: str) -> None:
+@method_option
+def main(files: tuple[Path, ...], style: str, methods: tuple[str, ...]) -> None:
     """Say what is in recordings or models."""
     found = []
     with Faults() as faults:
         for path in files:
             with faults.catch():
-                found.append(_facts_of(path, faults))
+                found.append(_model_facts(path) or _recording_facts(path, faults))
         if style == "json":
             click.echo(json.dumps(found, indent=2))
         elif found:
             click.echo("\n".join(line for facts in found for line in _lines(facts)))
 
 
-def _facts_of(path: Path, faults: Faults) -> Facts:
+def _model_facts(path: Path) -> Facts | None:
+    if not (path.is_file() and zipfile.is_zipfile(path)):  # a recording needs no pipeline
+        return None
+    from mfhodg.pipeline._model_file import is_model, load_model
+
+    return {"file": str(path), "model": load_model(path).summary()} if is_model(path) else None
+
+
+def _recording_facts(path: Path, faults: Faults) -> Facts:
     """A track that cannot be read is a fault only if it would be used."""
     from mfhodg.datasets.frames._reader import main_tracks
     from mfhodg.datasets.frames._sources import tracks_in
 
     tracks = tracks_in(path)
     if not tracks:
-        raise bad_input(path, "it is no recording or model", "See docs/recordings.md for the forms")
+        raise bad_input(path, "it is no recording or model", "Give a video, bag, array or frames")
     described = []
     for track in tracks:
         is_main = track in main_tracks(tracks)
@@ -122,8 +132,23 @@ def _event_facts(path: Path) -> Facts:
 
 
 def _lines(facts: Facts) -> list[str]:
+    if "model" in facts:
+        return [facts["file"], *_outline(facts["model"], indent="  ")]
     tracks = facts["tracks"]
     return [facts["file"], *(_track_line(track, alone=len(tracks) == 1) for track in tracks)]
+
+
+def _outline(facts: Facts, *, indent: str) -> list[str]:
+    lines = []
+    for name, value in facts.items():
+        label = f"{indent}{name.replace('trained_on', 'trained on')}:"
+        if isinstance(value, dict) and value:
+            lines += [label, *_outline(value, indent=indent + "  ")]
+        elif isinstance(value, list | tuple):
+            lines.append(f"{label} {', '.join(map(str, value))}".rstrip())
+        else:
+            lines.append(f"{label} {'not recorded' if value == {} else value}")
+    return lines
 
 
 def _track_line(facts: Facts, *, alone: bool) -> str:

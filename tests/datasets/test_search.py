@@ -84,7 +84,7 @@ def test_nearly_every_block_finds_a_shift(shift):
 def test_a_shift_does_not_snap_to_whole_pixels_in_noisy_intra_video(tmp_path):
     frames = noisy(scenes.luma(2.5, 0), 8)
     path = write_video(tmp_path / "a.mp4", frames, "libx264", {"g": "1"})
-    decoded = [picture.pixels.copy() for _, picture in read_pictures(path, False)]
+    decoded = [picture.pixels.copy() for _, picture in read_pictures(path, depth=False)]
     assert np.abs(scenes.medians(fields_of(decoded)) - (2.5, 0)).max() < 0.1
 
 
