@@ -1,6 +1,5 @@
 """Several runs on the same test clips, side by side."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -17,6 +16,7 @@ from mfhodg.benchmarks.report._stored import NEWEST_VERSION, RUNS, read_results
 from mfhodg.benchmarks.report._tables import as_text, write_formats
 from mfhodg.errors import bad_input
 from mfhodg.evaluation._figures import trials_of
+from mfhodg.export._writer import write_record
 
 SAME_CLIPS = "Compare runs of the same data, protocol and labels"
 Split = list[tuple[str, str]]  # its test clips' names and labels
@@ -61,7 +61,7 @@ def compare(folders: Sequence[Path], *, against: str | None = None) -> Compariso
 def write_comparison(folder: Path, comparison: Comparison, command: str) -> str:
     """Write the tables, plots and report into `folder`, and give the text for the terminal."""
     record: dict[str, Any] = {**comparison.record, "command": command}
-    (folder / "run.json").write_text(json.dumps(record, indent=1) + "\n", "utf-8")
+    write_record(folder, record)
     write_summary(folder, comparison.rows, comparison.pairs)
     tables = _layouts.all_tables(comparison.rows, comparison.pairs)
     write_formats(folder / "table1", tables, comparison.title, record["notes"])

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from mfhodg.cli._options import PATH, Command, force_option
+from mfhodg.errors import bad_input
 
 
 @click.command("compare", cls=Command)
@@ -29,11 +30,13 @@ def main(runs: tuple[Path, ...], against: str | None, out: Path, force: bool) ->
     from mfhodg.benchmarks.report._results import COMPARISON_FILES
     from mfhodg.export._writer import output_folder
 
+    if (out / "scores.csv").exists():
+        cause = "it holds a benchmark's scores, which a comparison would replace"
+        raise bad_input(out, cause, "Give --out another folder")
     comparison = compare(runs, against=against)
     words = [*map(str, runs), *([f"--against={against}"] if against else [])]
     inputs = [path for run in runs for path in run.iterdir()]
-    names = [*COMPARISON_FILES, "run.json"]
-    with output_folder(out, inputs=inputs, names=names, force=force) as draft:
+    with output_folder(out, inputs=inputs, names=COMPARISON_FILES, force=force) as draft:
         text = write_comparison(draft, comparison, f"mfhodg compare {shlex.join(words)}")
     click.echo(text)
     click.echo(f"results are in {out}", err=True)

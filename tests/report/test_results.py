@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from mfhodg._channels import PAPER_ROWS
+from mfhodg._channels import PAPER_DESCS
 from mfhodg.benchmarks.report import _mistakes, _results
 from mfhodg.benchmarks.report._csv import write_table
 from mfhodg.benchmarks.report._stored import read_results
@@ -124,7 +124,7 @@ def test_each_plot_is_a_valid_svg_and_a_pdf_that_publishers_take(full):
 
 
 def test_the_papers_rows_get_its_layout_and_frames_come_on_request(tmp_path):
-    rows = {desc: noisy(["a", "b"], 20, skill=k / 2, rng=k) for k, desc in enumerate(PAPER_ROWS)}
+    rows = {desc: noisy(["a", "b"], 20, skill=k / 2, rng=k) for k, desc in enumerate(PAPER_DESCS)}
     asked = []
 
     def strips(clip):
