@@ -71,7 +71,7 @@ def listed_dataset(name: str, root: Path, entries: list[Entry], protocol: Protoc
         "three official splits" if protocol.split == "all" else f"official split {splits[0]}",
         _examples(root, entries, splits, videos),
         notes=unused_note("unlisted videos", unlisted),
-        splits=tuple(f"split{split}" for split in splits),
+        splits=splits,
         label_files=tuple(dict.fromkeys(entry.listing for entry in entries)),
     )
     if protocol.split == "development":

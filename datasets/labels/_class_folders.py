@@ -14,6 +14,7 @@ from mfhodg.datasets.clips import Clip, Dataset, Example
 from mfhodg.datasets.frames._folders import FRAME_SUFFIXES
 from mfhodg.datasets.frames._sources import streams_in
 from mfhodg.datasets.labels._names import SIDES, Spellings
+from mfhodg.datasets.labels._paths import with_likely_streams
 from mfhodg.datasets.labels._splits import sided
 from mfhodg.datasets.labels._tables import Unused
 
@@ -70,7 +71,7 @@ def _recordings(root: Path, unused: Unused) -> dict[Path, tuple[str, ...]]:
     if any("events" not in found[path] for path in found.keys() - texts):
         found = {path: own for path, own in found.items() if path not in texts}
     unused["files and folders"] += [shown(path, root) for path in paths if path not in found]
-    return found
+    return with_likely_streams(found)
 
 
 def _candidates(root: Path) -> Iterator[Path]:

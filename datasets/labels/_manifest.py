@@ -11,7 +11,7 @@ from mfhodg.datasets.labels._bounds import Bounds
 from mfhodg.datasets.labels._columns import Columns, columns_of
 from mfhodg.datasets.labels._names import SIDES
 from mfhodg.datasets.labels._numbers import number
-from mfhodg.datasets.labels._paths import Recordings, exists, located
+from mfhodg.datasets.labels._paths import Recordings, exists, located, with_likely_streams
 from mfhodg.datasets.labels._tables import Export, Unused
 from mfhodg.errors import Faults
 
@@ -55,7 +55,10 @@ class _Reader:
         self._is_timeline = {"file", "probability"} <= table.rows[0].cells.keys()
         self._file = self._columns.file
         self.unused = list(self._columns.unused)
-        if self._file and self._columns.streams and not self._names_files(table):
+        cells = [(row, _text(row, self._file)) for row in table.rows]
+        paths = [self._path(row, cell) for row, cell in cells if cell]
+        self._streams = with_likely_streams({path: recordings.streams(path) for path in paths})
+        if self._file and self._columns.streams and not any(map(exists, paths)):
             self.unused.append(self._file)
             self._file = ""
 
@@ -70,10 +73,6 @@ class _Reader:
         name = named + _span(bounds)
         sides = _sides(row, columns)
         return Entry(row, name, Clip(**fields), label, group, sides, _required(row, columns.fold))
-
-    def _names_files(self, table: Table) -> bool:
-        cells = [(row, _text(row, self._file)) for row in table.rows]
-        return any(exists(self._path(row, cell)) for row, cell in cells if cell)
 
     def _path(self, row: Row, cell: str) -> Path:
         if self._is_export:
@@ -91,7 +90,7 @@ class _Reader:
         files = {stream: self._path(row, cell) for stream, cell in cells.items() if cell}
         if cell := _text(row, self._file):
             path = self._path(row, cell)
-            streams = self._recordings.streams(path)
+            streams = self._streams[path]
             if "depth" in files and streams == ("depth",) and path != files["depth"]:
                 raise row.fault("names two files of depth", "Keep one")
             if path != files.get("depth") or len(streams) > 1:

@@ -2,12 +2,15 @@
 
 import os
 import re
+from collections import Counter
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from mfhodg.datasets._listing import walk
 from mfhodg.datasets._text import Row
-from mfhodg.datasets.frames._sources import file_of, streams_in
+from mfhodg.datasets.frames._sources import file_of, streams_in, tracks_in
+from mfhodg.errors import InputError
 
 UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio puts it before an upload's name.
 
@@ -76,9 +79,28 @@ def _as_uploaded(name: str) -> str:
     return re.sub(r"[^-\w.]", "", name.replace(" ", "_"))
 
 
+def with_likely_streams(found: Mapping[Path, tuple[str, ...]]) -> dict[Path, tuple[str, ...]]:
+    """Give each absent or damaged recording the streams that most of the others hold.
+
+    It is then refused by name when it is read, and does not decide what the others must hold.
+    """
+    usual = Counter(streams for streams in found.values() if streams).most_common(1)
+    likely = usual[0][0] if usual else ("rgb",)
+    return {
+        path: own if own and (own == likely or _is_readable(path)) else likely
+        for path, own in found.items()
+    }
+
+
+def _is_readable(path: Path) -> bool:
+    try:
+        return bool(tracks_in(path))
+    except InputError:
+        return False
+
+
 def _streams(path: Path) -> tuple[str, ...]:
-    """What is absent or no recording counts as RGB, and is refused by name when it is read."""
-    return (streams_in(path) if exists(path) else ()) or ("rgb",)
+    return streams_in(path) if exists(path) else ()
 
 
 def _common_end(first: tuple[str, ...], second: tuple[str, ...]) -> int:

@@ -28,7 +28,7 @@ def dataset_of(name: str, entries: list[Entry]) -> Dataset:
     entries = list(_named_apart(entries))
     if first.fold and not first.sides:
         return _given_folds(name, entries)
-    splits = tuple(entries[0].sides)
+    splits = tuple(re.sub(r"^split_?(?=\d+$)", "", column) for column in entries[0].sides)
     examples = [sided(_example(entry), tuple(entry.sides.values())) for entry in entries]
     protocol = {0: "", 1: "given split"}.get(len(splits), f"{len(splits)} given splits")
     return Dataset(name, protocol, examples, splits=splits, official=False)

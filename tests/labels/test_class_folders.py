@@ -61,6 +61,16 @@ def test_strays_are_named_and_damaged_clips_are_kept(load):
     )
 
 
+def test_a_damaged_clip_has_the_stream_of_the_others(load, tmp_path):
+    load(others=["a/1.npy"])
+    for name in ("2.npy", "3.npy"):
+        np.save(tmp_path / "data/a" / name, np.ones((5, 40, 50), np.uint16))
+    rows = "".join(f"data/a/{number}.npy,a\n" for number in (1, 2, 3, 4))
+    (tmp_path / "clips.csv").write_text("file,label\n" + rows)
+    examples = load().examples + custom.load(tmp_path / "clips.csv", custom.Protocol()).examples
+    assert [(e.clip.rgb, bool(e.clip.depth)) for e in examples] == [(None, True)] * 7
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs names that are any bytes")
 def test_folders_differ_in_case_and_encoding(load):
     dataset = load("Wipe/1.avi", "wipe/2.avi", os.fsdecode(b"r\xfchren/1.avi"))
