@@ -98,8 +98,12 @@ class EventFramer:
         if not self._waiting:
             self._origin_us = int(events["t"][0])
         self._waiting.append(events.copy())
-        latest = _window_of(int(events["t"][-1]) - self._origin_us, self._framing.window_ms)
-        if latest <= self._done:
+        return self.advance(int(events["t"][-1]))
+
+    def advance(self, time_us: int) -> np.ndarray:
+        """(T, height, width): the frames that are complete, if no event before `time_us` is due."""
+        latest = _window_of(time_us - self._origin_us, self._framing.window_ms)
+        if not self._waiting or latest <= self._done:
             return self._framing.blank(0)
         return self._take(range(self._done, latest))
 
@@ -194,7 +198,7 @@ def _check_count(
 def _filled_windows(events: np.ndarray, window_us: float) -> int:
     """About how many windows hold an event."""
     count = 1
-    start = events[0].t
+    start = events[0].t if len(events) else 0
     for event in events:
         if event.t - start >= window_us:
             count += 1

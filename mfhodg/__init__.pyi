@@ -15,7 +15,7 @@ from .pipeline._pooling import MeanPooling as MeanPooling
 from .pipeline.methods._method import FrameMethod as FrameMethod
 from .pipeline.methods._method import Method as Method
 from .temporal._live import Live as Live
-from .temporal._timeline import Segment as Segment
+from .temporal._spotter import Segment as Segment
 from .temporal._timeline import Timeline as Timeline
 
 __version__: str

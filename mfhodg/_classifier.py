@@ -25,9 +25,11 @@ from mfhodg.runtime._arrays import write_arrays
 from mfhodg.runtime._cache import Cache
 from mfhodg.runtime._runner import Runner
 from mfhodg.temporal._live import Live
+from mfhodg.temporal._teaching import detecting_model
 from mfhodg.temporal._timeline import Timeline, timelines_of
 
 Items = Item | Iterable[Item]
+Settings = Mapping[str, object] | None
 
 
 class ActionClassifier(ClassifierMixin, BaseEstimator):
@@ -50,7 +52,7 @@ class ActionClassifier(ClassifierMixin, BaseEstimator):
         self,
         desc: str | None = None,
         recipe: str | Recipe = "tuned",
-        settings: Mapping[str, object] | None = None,
+        settings: Settings = None,
         n_jobs: int | None = -1,
         cache: str | os.PathLike[str] | None = None,
         random_state: int | None = 0,
@@ -78,9 +80,9 @@ class ActionClassifier(ClassifierMixin, BaseEstimator):
     def _runner(self) -> Runner:
         return Runner(Cache(self.cache), self.n_jobs or 1)
 
-    def _model(self) -> Model:
+    def _model(self, settings: Settings = None) -> Model:
         check_is_fitted(self, "model_")
-        return self.model_
+        return self.model_.adjusted(settings) if settings else self.model_
 
     def fit(self, X: Items, y: Any, groups: Sequence | None = None) -> Self:
         """Train on labelled clips.
@@ -101,7 +103,7 @@ class ActionClassifier(ClassifierMixin, BaseEstimator):
         runner = self._runner()
         inputs = Inputs(clips, passes_of([desc], recipe), runner)
         trainer = Trainer(inputs, [Training(np.arange(len(clips)), seed)], labels, runner)
-        self.model_ = trainer.model(desc, 0)
+        self.model_ = detecting_model(trainer, desc, 0)
         return self
 
     @property
@@ -137,25 +139,41 @@ class ActionClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def predict_proba(self, X: Items) -> np.ndarray:
-        """(clips, classes): a softmax whose temperature was fitted on held-out training folds.
+        """(clips, classes): a softmax whose temperature was fitted on held-out training clips.
 
         Args:
             X: The clips.
         """
         return self._model().head.probabilities(self.class_scores(X))
 
-    def timeline(self, recording: Item) -> Timeline:
+    def is_background(self, X: Items, *, settings: Settings = None) -> np.ndarray:
+        """(clips,) of bool: whether a clip shows none of the trained actions.
+
+        Args:
+            X: The clips.
+            settings: Changes for this call, such as `{"timeline.strictness": 1.2}`.
+        """
+        model = self._model(settings)
+        return model.is_background(model.scores(model.clips(X), self._runner()))
+
+    def timeline(self, recording: Item, *, settings: Settings = None) -> Timeline:
         """Which action happens when.
 
         Args:
             recording: An untrimmed recording.
+            settings: Changes for this call, such as `{"timeline.strictness": 1.2}`.
         """
-        model = self._model()
+        model = self._model(settings)
         return timelines_of(model, model.clips([recording]), self._runner())[0]
 
-    def live(self) -> Live:
-        """An object that scores frames as they arrive."""
-        return Live(self._model())
+    def live(self, *, fps: float | None = None, settings: Settings = None) -> Live:
+        """An object that follows frames or events as they arrive.
+
+        Args:
+            fps: The camera's frames a second. By default, that of the training clips.
+            settings: Changes for this stream, such as `{"timeline.strictness": 1.2}`.
+        """
+        return Live(self._model(settings), fps=fps)
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the model as one file.

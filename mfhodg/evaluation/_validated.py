@@ -11,6 +11,7 @@ from mfhodg.evaluation._figures import accuracy, mean_ap
 from mfhodg.evaluation._splits import TrainingPlan, training_plan
 from mfhodg.pipeline._model import Model
 from mfhodg.runtime._runner import Runner
+from mfhodg.temporal._teaching import detecting_model
 
 SIDES = {"val": "validation", "test": "test"}
 
@@ -23,7 +24,7 @@ def train_validated(
     turns = [replace(turn, seed=seed) for turn in (*plan.folds, plan.final)]
     evaluation = Evaluation(dataset, turns, [desc], recipe, runner)
     scores = evaluation.scores(desc)
-    model = evaluation.trainer.model(desc, len(plan.folds))
+    model = detecting_model(evaluation.trainer, desc, len(plan.folds))
     lines = [f"{desc}, trained on {len(plan.final.train)} clips of {len(model.classes)} classes"]
     in_folds = scores["turn"] < len(plan.folds)
     lines += _cross_validation(side_of(scores[in_folds], "test"), plan)

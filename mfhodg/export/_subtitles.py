@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from mfhodg.evaluation._metrics import BACKGROUND
 from mfhodg.export._writer import Inputs, OutputFile, OutputSet
-from mfhodg.temporal._timeline import Segment, Timeline
+from mfhodg.temporal._spotter import Segment
+from mfhodg.temporal._timeline import Timeline
 
 MARKUP = str.maketrans("<>{}", "‹›()")  # players read these as markup, and SubRip has no escapes
 

@@ -10,13 +10,15 @@ from mfhodg._recipes import Recipe, recipe_of
 from mfhodg._settings import flatten
 from mfhodg.datasets.clips import Clip
 from mfhodg.errors import bad_input
+from mfhodg.evaluation._metrics import BACKGROUND
 from mfhodg.pipeline._clips import Item, clips_of, missing_stream
 from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._placement import feeding
 from mfhodg.pipeline.heads._head import Head, Scores
 from mfhodg.runtime._runner import BadClips, Runner
+from mfhodg.temporal._detector import Detector
 
-ADJUSTABLE = ("timeline.",)  # the settings that training does not fix
+ADJUSTABLE = ("timeline.", "events.sensor_px")  # the settings that training does not fix
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,7 @@ class Model:
         streams: Those that training read, which may have stood in for the channels' own.
         sensor: The width and height that event files without a size had in training, if any.
         trained_on: Plain facts about the training clips, for people to read.
+        detector: What finds its actions in a stream. The first release stored none.
     """
 
     desc: str
@@ -36,12 +39,13 @@ class Model:
     streams: tuple[str, ...]
     sensor: tuple[int, ...] = ()
     trained_on: Mapping[str, Any] = field(default_factory=dict)
+    detector: Detector | None = None
 
     def adjusted(self, settings: Mapping[str, object]) -> "Model":
         """With other values for the settings that can change after training."""
         for name in settings:
             if not name.startswith(ADJUSTABLE):
-                allowed = " and ".join(f"{prefix}*" for prefix in ADJUSTABLE)
+                allowed = " and ".join(prefix + "*" * prefix.endswith(".") for prefix in ADJUSTABLE)
                 raise bad_input(name, "training fixed it", f"Only {allowed} can change here")
         return replace(self, recipe=recipe_of(self.recipe, settings))
 
@@ -81,6 +85,13 @@ class Model:
         if not len(clips):
             return Scores(np.empty((0, len(self.classes))), np.empty(0, bool))
         return self.head.scores(self.inputs(clips, runner), runner)
+
+    def is_background(self, scores: Scores, *, leniency: float = 1.0) -> np.ndarray:
+        """(clips,): whether a clip shows none of the actions that were taught."""
+        strictness = leniency * self.recipe.timeline.strictness
+        recognised = self.head.calibration.recognised(scores.values, strictness)
+        named = self.classes.astype(str)[scores.values.argmax(axis=1)] != BACKGROUND
+        return ~(recognised & named)
 
     def summary(self) -> dict[str, Any]:
         """What `mfhodg info` shows."""

@@ -19,9 +19,11 @@ from mfhodg.pipeline._calibration import Calibration
 from mfhodg.pipeline._model import Model
 from mfhodg.pipeline.heads import HEADS
 from mfhodg.runtime._arrays import Arrays, from_json, prefixed, read_arrays, to_json, under
+from mfhodg.temporal._detector import Detector
 
 FORMAT = "mfhodg-model"
 FORMAT_VERSION = 2
+DETECTOR = "detector:"  # no channel has such a name
 Header = dict[str, Any]
 
 
@@ -41,6 +43,8 @@ def model_arrays(model: Model) -> Arrays:
         "recipe": flatten(model.recipe),
     }
     arrays = model.head.to_arrays()
+    if model.detector:
+        arrays |= prefixed(DETECTOR, model.detector.to_arrays())
     if not all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f"):
         raise bad_input(model.desc, "training gave NaN or infinite weights", "Check the settings")
     return {"header": to_json(header), **arrays}
@@ -82,7 +86,9 @@ def _model(path: object, header: Header, arrays: Arrays) -> Model:
     calibration = Calibration(**header["calibration"])
     head = HEADS[header["head"]].from_arrays(passes, len(classes), calibration, arrays)
     facts = tuple(header["streams"]), tuple(header["sensor"]), header["trained_on"]
-    return Model(header["desc"], recipe, classes, head, *facts)
+    stored = under(DETECTOR, arrays)
+    detector = Detector.from_arrays(stored, head.readout.encoders, len(classes)) if stored else None
+    return Model(header["desc"], recipe, classes, head, *facts, detector)
 
 
 def _from_version_1(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:

@@ -25,9 +25,9 @@ class Trainer:
         self, inputs: Inputs, trainings: Sequence[Training], labels: Labels, runner: Runner
     ) -> None:
         self.inputs = inputs
-        self._trainings = trainings
-        self._labels = labels
-        self._runner = runner
+        self.trainings = trainings
+        self.labels = labels
+        self.runner = runner
         self._learners: dict[str, Learner] = {}
 
     def _learner(self, desc: str) -> tuple[Learner, list[str]]:
@@ -36,7 +36,7 @@ class Trainer:
         head = head_for(narrowed(self.inputs.passes, channels))
         if head.name not in self._learners:
             passes = [one for one in self.inputs.passes if one.method.head == head.name]
-            learner = head.learner(self.inputs, passes, self._trainings, self._labels, self._runner)
+            learner = head.learner(self.inputs, passes, self.trainings, self.labels, self.runner)
             self._learners[head.name] = learner
         return self._learners[head.name], channels
 
@@ -51,8 +51,8 @@ class Trainer:
         head = learner.head(channels, t)
         inputs = self.inputs
         streams = inputs.streams_read(head.passes)
-        facts = self._facts(self._trainings[t].clips, streams)
-        return Model(desc, inputs.recipe, self._labels.classes, head, streams, inputs.sensor, facts)
+        facts = self._facts(self.trainings[t].clips, streams)
+        return Model(desc, inputs.recipe, self.labels.classes, head, streams, inputs.sensor, facts)
 
     def sample_readout(self, desc: str) -> Readout:
         learner, channels = self._learner(desc)
@@ -67,7 +67,7 @@ class Trainer:
         return {channel: counts for channel, counts in sorted(pairs) if counts}
 
     def _facts(self, clips: np.ndarray, streams: Sequence[str]) -> dict[str, Any]:
-        labels = self._labels
+        labels = self.labels
         per_class = Counter(str(label) for label in labels.classes[labels.codes[clips]])
         facts = {
             "clips": len(clips),

@@ -1,74 +1,128 @@
-"""Scores for frames as they arrive, in constant memory."""
+"""Scores and detections for frames or events as they arrive, in constant memory."""
 
-from collections import deque
+import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from mfhodg.datasets.frames._pictures import Picture, picture_of, size_change
 from mfhodg.errors import bad_input
 from mfhodg.evaluation._metrics import BACKGROUND
-from mfhodg.pipeline._clock import ASSUMED_FPS
+from mfhodg.pipeline._calibration import ruler_of
+from mfhodg.pipeline._clock import tick_of
 from mfhodg.pipeline._model import Model
 from mfhodg.runtime._threads import one_thread
-from mfhodg.temporal._timeline import quietness, window_ticks
-from mfhodg.temporal._windows import Feed, WindowScorer
+from mfhodg.temporal._blocks import Feed
+from mfhodg.temporal._follower import Follower
+from mfhodg.temporal._live_events import (
+    MAX_GAP_S,
+    EventFrame,
+    EventFrames,
+    event_feed,
+    reads_events,
+)
+from mfhodg.temporal._spotter import Segment, detector_of
 
-QUIET_BLOCKS = 5
+MAX_FPS = 100_000
+JITTER_FRAMES = 0.75  # a frame that comes this early or late is still the next one
 
 
 class Live:
     """Follows a camera. `ActionClassifier.live` makes one.
 
+    For a model of events, the frames that are counted are its event frames.
+
     Attributes:
         classes: The model's labels.
-        scores: (classes,), of the latest window. Until the first is complete, the biases.
-        frames: How many were pushed.
-        end_frame: Where the latest window ends; 0 before the first.
-        window_frames: A window's length.
+        fps: Frames a second.
+        frames: How many have gone by, dropped ones included.
+        window_frames: The length of the window that `scores` are of.
         delay_frames: The most that `end_frame` trails the newest frame.
     """
 
-    def __init__(self, model: Model) -> None:
-        readout = model.head.readout
-        if any(reading.stream == "events" for reading in readout.passes):
-            raise bad_input(model.desc, "it reads events, not frames", "Train one with --desc mf")
-        block = model.recipe.timeline.block_frames
-        feeds = dict.fromkeys(readout.passes, Feed(ASSUMED_FPS))
+    def __init__(self, model: Model, *, fps: float | None = None) -> None:
+        if fps is not None and not 0 < fps <= MAX_FPS:
+            raise bad_input("fps", f"{fps} is no frame rate", f"Give over 0, and up to {MAX_FPS}")
+        passes = model.head.passes
         self._model = model
-        self._passes = readout.passes
-        self._scorer = WindowScorer(readout, feeds, block, window_ticks(model))
+        self._events = EventFrames(model) if reads_events(model) else None
+        if self._events:
+            feeds = {reading: event_feed(reading, ruler_of(passes)) for reading in passes}
+            self.fps = feeds[ruler_of(passes)].fps
+        else:
+            self.fps = fps or detector_of(model).fps
+            feeds = dict.fromkeys(passes, Feed(self.fps))
+        self._ticks_per_frame = feeds[ruler_of(passes)].fps / self.fps
+        self._follower = Follower(model, feeds, self._place)
         self._shapes: dict[str, tuple[int, ...]] = {}
-        self._points = deque([0], QUIET_BLOCKS)
-        self._seen = False
+        self._origin_s: float | None = None
+        self._finished = False
         self.classes = model.classes
-        self.scores = readout.biases.copy()
         self.frames = 0
-        self.end_frame = 0
-        self.window_frames = self._scorer.blocks * block
-        self.delay_frames = max(reading.method.lag_ticks for reading in self._passes) + block - 1
+        block = model.recipe.timeline.block_frames
+        lag = max(feeds[one].to_ruler(one.method.lag_ticks) for one in passes)
+        self.window_frames = self._frames_in(self._follower.blocks * block)
+        self.delay_frames = self._frames_in(lag + block) - 1
 
-    def push(self, rgb: np.ndarray | None = None, depth: np.ndarray | None = None) -> np.ndarray:
-        """Take the next frame, and give the current scores.
+    def _frames_in(self, ticks: float) -> int:
+        return math.ceil(ticks / self._ticks_per_frame - 1e-6)
+
+    def _place(self, tick: float) -> tuple[int, float]:
+        frame = min(self._frames_in(tick), self.frames)
+        return frame, (self._origin_s or 0.0) + frame / self.fps
+
+    def push(
+        self,
+        rgb: np.ndarray | None = None,
+        depth: np.ndarray | None = None,
+        *,
+        events: np.ndarray | None = None,
+        time_s: float | None = None,
+    ) -> np.ndarray:
+        """Take the next frame or events, and give the current `scores`.
 
         After the first frame, None is a frame that the camera dropped.
 
         Args:
             rgb: (H, W, 3) RGB or (H, W) grey uint8.
             depth: (H, W), in any unit.
+            events: Any number, with the fields x, y, t in microseconds, and p.
+            time_s: When the frame was taken, on any clock, so that frames may be left out. With
+                events, the time on their clock before which no more will come.
         """
-        images = {"rgb": rgb, "depth": depth}
-        streams = {reading.stream for reading in self._passes}
-        pictures = {stream: self._picture(stream, images[stream]) for stream in streams}
+        if self._finished:
+            raise bad_input("the live stream", "it was finished", "Start another with live()")
+        if time_s is not None and not math.isfinite(time_s):
+            raise bad_input("time_s", f"{time_s} is no time", "Give seconds, or leave it out")
         with one_thread():
-            for reading in self._passes:
-                self._scorer.push(reading, pictures[reading.stream], self.frames, self.frames)
-            self.frames += 1
-            for window in self._scorer.ready():
-                self.scores = window.outputs
-                self.end_frame = window.end_tick
-                self._seen = window.seen
-                self._points.append(window.points)
+            if events is None:
+                self._push_frame({"rgb": rgb, "depth": depth}, time_s)
+            elif self._events:
+                self._push_event_frames(self._events.push(events, time_s))
+            else:
+                raise bad_input("events", "this model reads frames", "Train one on events")
         return self.scores
+
+    def _push_frame(self, images: dict[str, np.ndarray | None], time_s: float | None) -> None:
+        passes = self._model.head.passes
+        streams = dict.fromkeys(reading.stream for reading in passes)
+        pictures = {stream: self._picture(stream, images.get(stream)) for stream in streams}
+        frame = self.frames if time_s is None else self._frame_at(time_s)
+        if frame < self.frames:  # the camera is quicker than `fps`
+            return
+        self.frames = frame + 1
+        position = frame * self._ticks_per_frame
+        for reading in passes:
+            self._follower.push(reading, pictures[reading.stream], frame, position)
+
+    def _frame_at(self, time_s: float) -> int:
+        if self._origin_s is None:
+            self._origin_s = time_s - self.frames / self.fps
+        late = (time_s - self._origin_s) * self.fps - self.frames
+        if not -2 - self.fps <= late <= MAX_GAP_S * self.fps:
+            cause = f"it jumps by {late / self.fps:,.1f} s"
+            raise bad_input("time_s", cause, "Give seconds on one clock, or start another live()")
+        return self.frames + (round(late) if abs(late) > JITTER_FRAMES else 0)
 
     def _picture(self, stream: str, image: np.ndarray | None) -> Picture:
         name = f"the live {stream} stream"
@@ -83,14 +137,45 @@ class Live:
             raise size_change(name, self.frames, self._shapes[stream], image.shape)
         return picture
 
+    def _push_event_frames(self, frames: Iterable[EventFrame]) -> None:
+        ruler = ruler_of(self._model.head.passes)
+        for reading, number, image in frames:
+            if reading is ruler:
+                self.frames = number + 1
+            self._follower.push(reading, Picture(image), number, number)
+
+    def detections(self) -> list[Segment]:
+        """The actions that have ended since the last call, each given once."""
+        return self._follower.detections()
+
+    def finish(self) -> list[Segment]:
+        """End the stream, and give the detections that are left, with any action just done."""
+        if not self._finished:
+            self._finished = True
+            with one_thread():
+                self._push_event_frames(self._events.finish() if self._events else [])
+                self._follower.finish(int(tick_of(self.frames * self._ticks_per_frame)))
+        return self.detections()
+
+    @property
+    def scores(self) -> np.ndarray:
+        """(classes,), of the latest window. Until the first is complete, the biases."""
+        return self._follower.scores
+
+    @property
+    def end_frame(self) -> int:
+        """Where the latest window ends; 0 before the first."""
+        return self._frames_in(self._follower.end_tick)
+
     @property
     def probabilities(self) -> np.ndarray:
         """(classes,), of the latest window."""
         head = self._model.head
-        return head.probabilities(self.scores if self._seen else head.unseen)
+        return head.probabilities(self.scores if self._follower.seen else head.unseen)
 
     @property
     def label(self) -> str:
-        """The best class, or "background" while next to nothing moves."""
-        quiet = quietness(self._model, float(np.mean(self._points))) > 0.5
-        return BACKGROUND if quiet else str(self.classes[self.scores.argmax()])
+        """The latest window's best class, or "background" if it shows none of them."""
+        if self._follower.in_background:
+            return BACKGROUND
+        return str(self.classes[self.scores.argmax()])

@@ -9,16 +9,22 @@ MAX_WINDOW_SHARE = 100
 
 @dataclass(frozen=True)
 class TimelineParams:
-    """Windows step by `block_frames`, and span `window_share` of the median training clip.
+    """How timelines and live detections are found.
 
-    A change of action must win `switch_cost` in log probability, summed over a window's worth of
-    steps. Under `quiet_share` of the training clips' motion points, nothing is happening.
+    Args:
+        block_frames: The step of time.
+        window_share: The length of the window whose scores are shown, in median training clips.
+        switch_cost: What a change of action must win.
+        quiet_share: Under this share of the training clips' motion points, nothing is happening.
+        strictness: The factor on the evidence that an action needs. More gives fewer false alarms
+            and more misses.
     """
 
     block_frames: int = 4
     window_share: float = 0.8
     switch_cost: float = 2.0
     quiet_share: float = 0.05
+    strictness: float = 1.0
 
     def __post_init__(self) -> None:
         if self.block_frames < 1:

@@ -1,4 +1,4 @@
-"""Windows over a stored clip, through the same scorer that live frames go through."""
+"""The blocks and windows of a stored clip, through the same code that live frames go through."""
 
 import heapq
 from collections.abc import Iterator, Sequence
@@ -13,9 +13,12 @@ from mfhodg._channels import Pass
 from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.pipeline._calibration import ruler_of
 from mfhodg.pipeline._clock import JITTER_FRAMES, tick_of
+from mfhodg.pipeline._model import Model
 from mfhodg.pipeline._placement import Placement
 from mfhodg.pipeline.heads._head import Readout
-from mfhodg.temporal._windows import Feed, Window, WindowScorer
+from mfhodg.runtime._keys import fingerprint, key_of
+from mfhodg.temporal._blocks import Block, BlockStream, Feed
+from mfhodg.temporal._windows import SlidingWindow, blocks_in
 
 # A frame's second, its pass, and its picture, number and position; no picture ends the pass.
 Arrival = tuple[float, Pass, tuple[Picture, int, float] | None]
@@ -49,6 +52,13 @@ class Ruler:
         frames = self._counted.frame_at(self.seconds_at(ticks))
         return np.ceil(frames - JITTER_FRAMES).astype(int)
 
+    def place(self, tick: float) -> tuple[int, float]:
+        """The frame of the clip that starts there or next, and its second."""
+        frame = int(np.clip(self.frame_at(tick), self.start_frame, self.end_frame))
+        if tick <= 0:
+            frame = self.start_frame
+        return frame, float(self.frame_seconds(frame))
+
     def frame_seconds(self, frames: Any) -> Any:
         """When frames start; `end_frame` gives the last one's end."""
         return self._counted.edges_s[frames]
@@ -56,30 +66,56 @@ class Ruler:
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """A clip's windows of `blocks` blocks: `outputs` (windows, outputs) and `points` (windows,).
+    """A clip's windows of `blocks` blocks: `outputs` is (windows, outputs).
 
     Window k ends with block k, and is centred on block k - `blocks` // 2.
     """
 
     blocks: int
     outputs: np.ndarray
-    points: np.ndarray
 
 
 def sweep(readout: Readout, placement: Placement, block_ticks: int, window_ticks: float) -> Sweep:
+    blocks = blocks_in(window_ticks, block_ticks)
+    window = SlidingWindow(readout, blocks)
+    outputs = []
+    for block in blocks_of(readout, placement, block_ticks, extra_blocks=blocks // 2):
+        window.add(block)
+        outputs.append(window.outputs())
+    return Sweep(blocks, np.array(outputs))
+
+
+def blocks_of(
+    readout: Readout, placement: Placement, block_ticks: int, *, extra_blocks: int
+) -> Iterator[Block]:
+    """The blocks that cover a clip, and `extra_blocks` after it."""
     ruler = Ruler(placement, readout.passes)
-    feeds = {reading: _feed(placement, reading, ruler) for reading in readout.passes}
-    scorer = WindowScorer(readout, feeds, block_ticks, window_ticks)
-    windows: list[Window] = []
+    stream = BlockStream(readout.encoders, feeds_of(placement, readout.passes), block_ticks)
     for _, reading, arrived in arrivals(placement, readout.passes):
         if arrived:
-            scorer.push(reading, *arrived)
+            stream.push(reading, *arrived)
         else:
-            scorer.end(reading)
-        windows += scorer.ready()
-    windows += scorer.finish(ruler.ticks)
-    outputs = np.array([window.outputs for window in windows])
-    return Sweep(scorer.blocks, outputs, np.array([window.points for window in windows]))
+            stream.end(reading)
+        yield from stream.ready()
+    yield from stream.finish(ruler.ticks + extra_blocks * block_ticks)
+
+
+def sweep_keys(model: Model, placements: Sequence[Placement], about: object) -> list[str]:
+    """For each clip, the cache's key of what is made of its blocks in the way that `about` says."""
+    passes = model.head.passes
+    weights = [fingerprint(array) for array in model.head.to_arrays().values()]
+    methods = [(one.channels, one.method.params, one.code) for one in passes]
+    keys = []
+    for placement in placements:
+        read = [placement.read(reading) for reading in passes]
+        marks = [(reel.key, fingerprint(reel.pace.edges_s), stretch) for reel, stretch in read]
+        keys.append(key_of(marks, weights, methods, model.recipe.fisher, about))
+    return keys
+
+
+def feeds_of(placement: Placement, passes: Sequence[Pass]) -> dict[Pass, Feed]:
+    ruler = Ruler(placement, passes)
+    return {reading: _feed(placement, reading, ruler) for reading in passes}
 
 
 def _feed(placement: Placement, reading: Pass, ruler: Ruler) -> Feed:

@@ -7,37 +7,19 @@ from functools import partial
 import numpy as np
 
 from mfhodg.datasets.clips import Clip
-from mfhodg.errors import bad_input
-from mfhodg.evaluation._metrics import BACKGROUND, runs_of
+from mfhodg.evaluation._metrics import BACKGROUND
+from mfhodg.pipeline._calibration import softmax
 from mfhodg.pipeline._model import Model
 from mfhodg.pipeline._placement import Placement
 from mfhodg.pipeline.heads._head import Readout
-from mfhodg.runtime._keys import fingerprint, key_of
+from mfhodg.runtime._arrays import Arrays
+from mfhodg.runtime._keys import fingerprint
 from mfhodg.runtime._runner import Job, Results, Runner
-from mfhodg.temporal._sweep import Ruler, Sweep, sweep
-
-FLOOR = 1e-3  # no single window can rule an action out
-
-
-@dataclass(frozen=True)
-class Segment:
-    """One action, or a stretch of background.
-
-    Attributes:
-        label: The class, or "background".
-        start_frame: Its first frame, from 0.
-        end_frame: The frame after its last.
-        probability: How sure the model is of the label.
-        start_s: When it starts, as a player counts.
-        end_s: When it ends.
-    """
-
-    label: str
-    start_frame: int
-    end_frame: int
-    probability: float
-    start_s: float
-    end_s: float
+from mfhodg.temporal._detector import Detector
+from mfhodg.temporal._smoothing import smoothed
+from mfhodg.temporal._spotter import Segment, Spotter, Step, Stepper, detector_of, window_ticks
+from mfhodg.temporal._sweep import Ruler, blocks_of, sweep_keys
+from mfhodg.temporal._windows import SlidingWindow, blocks_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,100 +42,112 @@ class Timeline:
         return np.repeat([segment.label for segment in self.segments], lengths)
 
 
-def window_ticks(model: Model) -> float:
-    if "features" in model.streams:
-        cause = "a clip's own features have no times, so it gives no windows"
-        raise bad_input(model.desc, cause, "Train a model without features")
-    return model.head.calibration.clip_frames * model.recipe.timeline.window_share
-
-
 def timelines_of(model: Model, clips: Sequence[Clip], runner: Runner) -> list[Timeline]:
+    return [trace.timeline() for trace in traces_of(model, clips, runner)]
+
+
+def traces_of(model: Model, clips: Sequence[Clip], runner: Runner) -> list["Trace"]:
     readout = model.head.readout
-    sizes = model.recipe.timeline.block_frames, window_ticks(model)
+    detector = detector_of(model)
+    block_ticks = model.recipe.timeline.block_frames
+    sizes = block_ticks, blocks_in(window_ticks(model), block_ticks)
     placements = model.inputs(clips, runner, timed=True).placements
-    weights = [fingerprint(array) for array in model.head.to_arrays().values()]
-    methods = [(one.channels, one.method.params, one.code) for one in readout.passes]
+    weights = [fingerprint(array) for array in (detector.biases, *detector.matrices.values())]
+    keys = sweep_keys(model, placements, ("trace", sizes, weights, detector.window_ticks))
     threaded = any(reading.method.threaded for reading in readout.passes)
     jobs = []
-    for index, placement in enumerate(placements):
-        read = [placement.read(reading) for reading in readout.passes]
-        marks = [(reel.key, fingerprint(reel.pace.edges_s), stretch) for reel, stretch in read]
-        keys = {"sweep": key_of(marks, weights, methods, model.recipe.fisher, sizes)}
-        jobs.append(
-            Job(partial(_sweep, readout, placement, *sizes), keys, (index,), threaded=threaded)
-        )
-    timelines = {}
-    for job, results in runner.run("timelines", jobs):
-        (index,) = job.clips
-        arrays = results["sweep"]
-        windows = Sweep(int(arrays["blocks"]), arrays["outputs"], arrays["points"])
-        timelines[index] = smoothed(model, windows, Ruler(placements[index], readout.passes))
-    return [timelines[index] for index in range(len(clips))]
+    for index, (placement, key) in enumerate(zip(placements, keys, strict=True)):
+        work = partial(_trace, readout, detector, placement, *sizes)
+        jobs.append(Job(work, {"trace": key}, (index,), threaded=threaded))
+    found = {job.clips[0]: results["trace"] for job, results in runner.run("timelines", jobs)}
+    return [
+        Trace(model, detector, Ruler(placement, readout.passes), found[index])
+        for index, placement in enumerate(placements)
+    ]
 
 
-def _sweep(
-    readout: Readout, placement: Placement, block: int, window: float, _: list[str]
+def _trace(
+    readout: Readout,
+    detector: Detector,
+    placement: Placement,
+    block_ticks: int,
+    blocks: int,
+    _: list[str],
 ) -> Results:
-    windows = sweep(readout, placement, block, window)
-    return {"sweep": {name: np.asarray(value) for name, value in vars(windows).items()}}
+    window = SlidingWindow(readout, blocks)
+    stepper = Stepper(readout, detector, block_ticks)
+    rows = []
+    for block in blocks_of(readout, placement, block_ticks, extra_blocks=blocks // 2):
+        window.add(block)
+        step = stepper.push(block)
+        rows.append({"outputs": window.outputs(), "block_points": block.points, **vars(step)})
+    return {"trace": {name: np.array([row[name] for row in rows]) for name in rows[0]}}
 
 
-def quietness(model: Model, points: np.ndarray | float) -> np.ndarray:
-    """From 0 to 1: how sure it is that a block with this many motion points holds no action."""
-    if not any(reading.method.follows_motion for reading in model.head.passes):
-        return np.zeros(np.shape(points))
-    params = model.recipe.timeline
-    limit = params.quiet_share * model.head.calibration.points_per_frame * params.block_frames
-    return 1 / (1 + (np.asarray(points) / max(limit, 1e-9)) ** 2)
+class Trace:
+    """All that a model made of each block of one clip, from which its actions are decoded."""
+
+    def __init__(self, model: Model, detector: Detector, ruler: Ruler, arrays: Arrays) -> None:
+        self._model = model
+        self._detector = detector
+        self._ruler = ruler
+        self._arrays = arrays
+        self._block_ticks = model.recipe.timeline.block_frames
+        count = -(-ruler.ticks // self._block_ticks)
+        columns = (arrays[name][:count] for name in ("evidence", "motion", "points"))
+        self._steps = [Step(*values) for values in zip(*columns, strict=True)]
+
+    def _spotter(self) -> Spotter:
+        return Spotter(self._model, self._detector, self._ruler.fps)
+
+    def detections(self) -> list[Segment]:
+        """What `Live` gives for the same pictures, one step at a time and without hindsight."""
+        spotter = self._spotter()
+        actions = []
+        for step in self._steps:
+            spotter.push(step)
+            actions += spotter.decoder.ended()
+        return spotter.segments([*actions, *spotter.decoder.finish()], self._ruler.place)
+
+    def timeline(self) -> Timeline:
+        model = self._model
+        ruler = self._ruler
+        outputs = self._arrays["outputs"]
+        if model.detector is None and model.head.calibration.points_per_frame:
+            blocks = blocks_in(window_ticks(model), self._block_ticks)
+            segments = smoothed(model, outputs, self._arrays["block_points"], blocks, ruler)
+        else:
+            segments = self._with_hindsight()
+        ends = ruler.frame_at(np.arange(1, len(outputs) + 1) * self._block_ticks)
+        return Timeline(segments, outputs, ends - ruler.start_frame)
+
+    def _with_hindsight(self) -> list[Segment]:
+        """The actions of the best path through the whole clip, with background between them."""
+        spotter = self._spotter()
+        for step in self._steps:
+            spotter.push(step)
+        actions = spotter.segments(spotter.decoder.finish(), self._ruler.place)
+        restful = np.array([_restfulness(spotter, step) for step in self._steps])
+        segments = []
+        reached = self._ruler.start_frame
+        for action in actions:
+            segments += [*self._background(reached, action.start_frame, restful), action]
+            reached = action.end_frame
+        return segments + self._background(reached, self._ruler.end_frame, restful)
+
+    def _background(self, start: int, end: int, restful: np.ndarray) -> list[Segment]:
+        """The segment between two frames, if there is room for one."""
+        if start >= end:
+            return []
+        seconds = self._ruler.frame_seconds([start, end])
+        first, last = (self._ruler.tick_at(seconds) // self._block_ticks).astype(int)
+        steps = np.arange(first, max(last, first + 1)).clip(0, len(restful) - 1)
+        return [Segment(BACKGROUND, start, end, float(restful[steps].mean()), *seconds.tolist())]
 
 
-def _activity(points: np.ndarray, model: Model) -> np.ndarray:
-    """Each block's motion points, less those that only reach into motion before or after it."""
-    from scipy.ndimage import maximum_filter1d, minimum_filter1d  # slow to import
-
-    block = model.recipe.timeline.block_frames
-    volume = model.recipe.volume
-    reach = volume.length_frames // 2 // block
-    # No volume is centred in the first and last few blocks, nor in those that a stride skips.
-    edge = min(reach + 1, (len(points) - 1) // 2)
-    inner = np.arange(len(points)).clip(edge, len(points) - 1 - edge)
-    points = maximum_filter1d(points, -(-volume.stride_frames // block))
-    return minimum_filter1d(points[inner], 2 * reach + 1)
-
-
-def smoothed(model: Model, windows: Sweep, ruler: Ruler) -> Timeline:
-    params = model.recipe.timeline
-    count = -(-ruler.ticks // params.block_frames)
-    names = list(dict.fromkeys([*map(str, model.classes), BACKGROUND]))
-    quiet = quietness(model, _activity(windows.points[:count], model))
-    centred = windows.outputs[windows.blocks // 2 :][:count]
-    shares = np.zeros((count, len(names)))
-    shares[:, : len(model.classes)] = model.head.probabilities(centred) * (1 - quiet[:, None])
-    shares[:, names.index(BACKGROUND)] += quiet
-    path = best_path(np.log(shares + FLOOR), params.switch_cost * windows.blocks)
-    ends = ruler.frame_at(np.arange(1, len(windows.outputs) + 1) * params.block_frames)
-    edges = np.array([ruler.start_frame, *ends[: count - 1], ruler.end_frame])
-    edges = edges.clip(ruler.start_frame, ruler.end_frame)
-    segments = []
-    for label, first, end in runs_of(np.array(names)[path]):
-        frames = edges[[first, end]].tolist()
-        if frames[0] < frames[1]:
-            probability = float(shares[first:end, path[first]].mean())
-            seconds = ruler.frame_seconds(frames).tolist()
-            segments.append(Segment(label, frames[0], frames[1], probability, *seconds))
-    return Timeline(segments, windows.outputs, ends - ruler.start_frame)
-
-
-def best_path(gains: np.ndarray, switch_cost: float) -> np.ndarray:
-    """Viterbi: the states that collect the most of (steps, states) `gains`, paying per change."""
-    totals = np.zeros(gains.shape[1])
-    states = np.arange(gains.shape[1])
-    came_from = np.empty(gains.shape, int)
-    for step, gain in enumerate(gains):
-        switched = totals.max() - switch_cost
-        came_from[step] = np.where(totals >= switched, states, totals.argmax())
-        totals = np.maximum(totals, switched) + gain
-    path = [int(totals.argmax())]
-    for origins in came_from[:0:-1]:
-        path.append(origins[path[-1]])
-    return np.array(path[::-1])
+def _restfulness(spotter: Spotter, step: Step) -> float:
+    """The probability that a step on its own shows none of the actions."""
+    chains = spotter.chains
+    margins = np.append(step.evidence.max(axis=1) - chains.thresholds, 0)
+    unlike = softmax(chains.sharpness * margins)[-1]
+    return float(1 - spotter.activity(step) * (1 - unlike))

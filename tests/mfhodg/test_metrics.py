@@ -12,7 +12,7 @@ from mfhodg.evaluation._metrics import (
     edit_distance,
     segmentation_scores,
 )
-from mfhodg.temporal._timeline import best_path
+from mfhodg.temporal._smoothing import best_path
 
 
 @pytest.mark.parametrize("seed", range(5))

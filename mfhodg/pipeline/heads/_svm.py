@@ -1,6 +1,7 @@
 """The linear SVM over pooled vectors, which fuses any number of channels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from mfhodg._channels import Pass, narrowed
 from mfhodg.encoding._vocabulary import MIN_ROWS_PER_COMPONENT
 from mfhodg.pipeline import _jobs
-from mfhodg.pipeline._calibration import Calibration, best_sharpness, calibrate, softmax
+from mfhodg.pipeline._calibration import Calibration, Ridge, Trials, calibrate, softmax
 from mfhodg.pipeline._encoded import Encoded
 from mfhodg.pipeline._encoders import Training
 from mfhodg.pipeline._inputs import Inputs
@@ -18,6 +19,8 @@ from mfhodg.pipeline.heads._head import Head, Learner, Readout, Scores
 from mfhodg.pipeline.heads._svm_fit import DiskFit, GramFit, SvmFit
 from mfhodg.runtime._arrays import Arrays, prefixed, under
 from mfhodg.runtime._runner import Runner, in_threads
+
+TRIAL_PENALTY = 0.02
 
 
 class SvmHead(Head):
@@ -135,10 +138,23 @@ class SvmLearner(Learner):
             self._labels,
             encoded.trainings[t].clips,
             points=np.sum(moving, axis=0) if moving else None,
-            sharpness=best_sharpness(fit.held_out_scores(), self._labels.targets(fit.inner)),
         )
         readout = Readout(passes, encoders, fit.matrices(), fit.biases)
-        return SvmHead(readout, fit.unseen, calibration)
+        return SvmHead(readout, fit.unseen, self._tried(fit, calibration))
+
+    def _tried(self, fit: SvmFit, calibration: Calibration) -> Calibration:
+        """With what the training clips score when they are held out."""
+        labels = self._labels
+        targets = labels.targets(fit.inner)
+        ridge = Ridge(fit.inner_gram(), targets / 2, penalty=TRIAL_PENALTY)
+        trials = Trials.of(labels.codes[fit.inner], labels.inner_folds(fit.inner), ridge.by_group)
+        sharpness = replace(trials, takes=fit.held_out_scores() / 2).sharpness() / 2
+        return replace(
+            calibration,
+            sharpness=sharpness,
+            floors=targets.mean(axis=0).tolist(),
+            thresholds=trials.thresholds().tolist(),
+        )
 
     def sample_readout(self, channels: Sequence[str]) -> Readout:
         encoders = {channel: own[0] for channel, own in self._encoded.encoders(channels).items()}

@@ -73,9 +73,13 @@ class SvmFit(ABC):
         """(clips, classes)"""
         return np.where(self.seen[clips, None], self._products(clips) + self.biases, self.unseen)
 
+    def inner_gram(self) -> np.ndarray:
+        """(inner clips, inner clips), fused."""
+        return np.tensordot(self.weights, self._inner_grams(), 1)
+
     def held_out_scores(self) -> np.ndarray:
         """(inner clips, classes): each one's scores from SVMs fitted on the other inner folds."""
-        gram = np.tensordot(self.weights, self._inner_grams(), 1)
+        gram = self.inner_gram()
         folds = self._labels.inner_folds(self.inner)
         targets = self._labels.targets(self.inner)
         scores = np.zeros(targets.shape)

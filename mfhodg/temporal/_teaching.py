@@ -1,0 +1,163 @@
+"""Teach a model's detector the beginning, middle and end of each class, from its training clips.
+
+The parts' evidence is a least-squares fit, so one inverse also gives what every clip would get
+without its fold and without its class. The thresholds come from those.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mfhodg.evaluation._metrics import BACKGROUND
+from mfhodg.pipeline._calibration import Ridge, Trials, ruler_of
+from mfhodg.pipeline._labels import Labels
+from mfhodg.pipeline._model import Model
+from mfhodg.pipeline._training import Trainer
+from mfhodg.temporal._detector import PARTS, STORED_TYPE, Detector
+from mfhodg.temporal._takes import Take, takes_of
+
+MAX_CLIPS = 600  # that are read again; but each class may have the next number
+MIN_CLIPS_PER_CLASS = 8
+WINDOW_TICKS = 8
+MIN_WINDOWS_PER_CLIP = 2
+PENALTY = 0.05
+STEADINESS_GAIN = 1.5
+ORDERED_UNDER = 0.15  # likeness of different parts, over that of the same ones
+FULL_MOTION_SHARE = 0.4  # of the motion in the calmer takes
+CALMER_QUANTILE = 0.1
+MOVING_SHARE = 0.2  # of a take's own motion; less, at its ends, is not part of it
+HOLD_SHARE = 0.1  # of a take that is still
+SLAB_VALUES = 4096  # of the parts' vectors, which are widened to float32 a slab at a time
+
+
+def detecting_model(trainer: Trainer, desc: str, t: int) -> Model:
+    """The model of training set t, with its detector."""
+    model = trainer.model(desc, t)
+    if "features" in model.streams:
+        return model
+    inputs = trainer.inputs
+    labels = trainer.labels
+    runner = trainer.runner
+    clips = _chosen(labels, trainer.trainings[t].clips)
+    window_ticks = min(WINDOW_TICKS, model.head.calibration.clip_frames / MIN_WINDOWS_PER_CLIP)
+    takes = takes_of(model, inputs, clips, window_ticks, runner)
+    usable = np.array([take.parts.any() for take in takes])
+    clips = clips[usable]
+    takes = [take for take in takes if take.parts.any()]
+    if len(set(labels.codes[clips])) < 2:
+        return model
+    reels = [inputs.placements[clip].read(ruler_of(model.head.passes))[0] for clip in clips]
+    with runner.step("detector"):
+        detector = Detector(
+            **_evidence(model, takes, labels.codes[clips], labels.inner_folds(clips)),
+            **_timing(model, takes, labels.codes[clips]),
+            window_ticks=window_ticks,
+            fps=float(np.median([reel.pace.fps for reel in reels])),
+            shape=np.array(Counter(reel.shape for reel in reels).most_common(1)[0][0]),
+        )
+    return replace(model, detector=detector)
+
+
+def _chosen(labels: Labels, clips: np.ndarray) -> np.ndarray:
+    """Of each class all the clips, or its share of them, spread over the groups."""
+    quota = max(MAX_CLIPS // len(labels.classes), MIN_CLIPS_PER_CLASS)
+    chosen = []
+    for code in np.unique(labels.codes[clips]):
+        own = sorted(clips[labels.codes[clips] == code], key=labels.groups.__getitem__)
+        count = min(len(own), quota)
+        chosen += [own[k * len(own) // count] for k in range(count)]
+    return np.sort(chosen)
+
+
+def _evidence(model: Model, takes: list[Take], codes: np.ndarray, folds: np.ndarray) -> dict:
+    """The detector's fields that tell classes and parts apart."""
+    count = len(model.classes)
+    vectors = np.concatenate([take.parts for take in takes])
+    gram = sum(slab @ slab.T for slab in _slabs(vectors)).astype(np.float64)
+    # A short part is a mean of few windows, and only their noise makes it the longer vector.
+    squares = np.diag(gram).clip(1e-9)
+    scales = np.sqrt(squares.mean() / squares)
+    gram *= np.outer(scales, scales)
+    likeness = _likeness(gram, codes, count)
+    steadiness = np.clip(STEADINESS_GAIN * likeness, 0, 1)
+    ridge = Ridge(gram, _targets(codes, steadiness), penalty=PENALTY)
+    trials = Trials.of(codes, folds, lambda groups: _held_out(ridge, groups))
+    coefficients = (scales[:, None] * ridge.coefficients).astype(np.float32)
+    matrix = np.concatenate([slab.T @ coefficients for slab in _slabs(vectors)])
+    matrix = matrix.astype(STORED_TYPE).astype(np.float32)
+    encoders = model.head.readout.encoders
+    ends = np.cumsum([encoder.length for encoder in encoders.values()])
+    return {
+        "matrices": dict(zip(encoders, np.split(matrix, ends[:-1]), strict=True)),
+        "biases": ridge.biases.reshape(count, PARTS),
+        "thresholds": trials.thresholds(),
+        "sharpness": trials.sharpness(),
+        "steadiness": steadiness,
+        "ordered": (likeness < ORDERED_UNDER) & (np.bincount(codes, minlength=count) > 1),
+    }
+
+
+def _slabs(vectors: np.ndarray) -> Iterator[np.ndarray]:
+    for start in range(0, vectors.shape[1], SLAB_VALUES):
+        yield vectors[:, start : start + SLAB_VALUES].astype(np.float32)
+
+
+def _likeness(gram: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:
+    """(classes,): how alike a class's different parts are, from the products of all the parts.
+
+    Between takes, that is a share of how alike the same parts are. A lone take has only the
+    cosine of its beginning and end to go by.
+    """
+    means = gram.mean(axis=0)
+    centred = gram - means - means[:, None] + means.mean()
+    lengths = np.sqrt(np.diag(centred).clip(1e-9))
+    cosines = (centred / np.outer(lengths, lengths)).reshape(len(codes), PARTS, len(codes), PARTS)
+    likeness = np.ones(count)
+    for code in np.unique(codes):
+        own = np.flatnonzero(codes == code)
+        within = cosines[own, :, own].sum(axis=0)
+        between = cosines[own][:, :, own].sum(axis=(0, 2)) - within
+        different = (between.sum() - between.trace()) / (PARTS - 1)
+        likeness[code] = different / max(between.trace(), 1e-9) if len(own) > 1 else within[0, -1]
+    return likeness
+
+
+def _targets(codes: np.ndarray, steadiness: np.ndarray) -> np.ndarray:
+    """(takes * parts, classes * parts): 1 for a part itself, and its class's steadiness for the
+    other parts of that class."""
+    targets = np.zeros((len(codes), PARTS, len(steadiness), PARTS))
+    for take, code in enumerate(codes):
+        targets[take, :, code] = np.where(np.eye(PARTS), 1.0, steadiness[code])
+    return targets.reshape(len(codes) * PARTS, -1)
+
+
+def _held_out(ridge: Ridge, groups: np.ndarray) -> np.ndarray:
+    """(takes, classes): each take's mean evidence, part against part, without its group."""
+    outputs = ridge.by_group(np.repeat(groups, PARTS)).reshape(len(groups), PARTS, -1, PARTS)
+    return np.einsum("npcp->nc", outputs) / PARTS
+
+
+def _timing(model: Model, takes: list[Take], codes: np.ndarray) -> dict:
+    """The detector's fields on how much moves, and for how long."""
+    named = model.classes.astype(str) != BACKGROUND
+    levels = np.array([take.level for take in takes])[named[codes]]
+    # Where most takes are still, they differ in their looks, and stillness is no sign of rest.
+    calmer = np.quantile(levels[levels > 0], CALMER_QUANTILE) if np.median(levels) else 0.0
+    full_motion = FULL_MOTION_SHARE * float(calmer)
+    block_ticks = model.recipe.timeline.block_frames
+    spans = np.full(len(named), float(PARTS * block_ticks))
+    holds = np.zeros(len(named), bool)
+    for code in np.unique(codes[named[codes]]):
+        motions = [_trimmed(takes[k]) for k in np.flatnonzero(codes == code)]
+        spans[code] = block_ticks * np.median([len(motion) for motion in motions])
+        still = [(1 - motion / max(full_motion, 1e-9)).clip(0).mean() for motion in motions]
+        holds[code] = np.median(still) > HOLD_SHARE
+    return {"full_motion": full_motion, "span_ticks": spans, "holds": holds}
+
+
+def _trimmed(take: Take) -> np.ndarray:
+    """The take's motion, without the rest before and after it."""
+    moving = np.flatnonzero(take.motion >= MOVING_SHARE * take.level)
+    return take.motion[moving[0] : moving[-1] + 1]
