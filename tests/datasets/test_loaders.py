@@ -74,7 +74,7 @@ def test_an_empty_annotation_file_is_no_recording_without_actions(tmp_path):
 def touch(root, *names):
     for name in names:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).touch()
+        (root / name).write_text(name)
 
 
 @pytest.fixture
@@ -179,7 +179,7 @@ def test_chalearns_frames_count_from_one_and_include_the_last(tmp_path):
 
 def test_the_real_batch_has_the_clips_of_its_one_shot_manifest(shared):
     def clips(dataset):
-        return [(e.clip.rgb, e.clip.bounds, e.label, e.group, e.fold) for e in dataset.examples]
+        return [(vars(e.clip), e.label, e.group, e.fold) for e in dataset.examples]
 
     listed = custom.load(shared / "cgd2011/clips_oneshot.csv", custom.Protocol())
     assert clips(cgd2011.load(shared / "cgd2011", cgd2011.Protocol())) == clips(listed)

@@ -20,7 +20,8 @@ def load(tmp_path):
     def filled_and_loaded(*videos, others=()):
         for name in (*videos, *others):
             (tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / "data" / name).write_bytes(video if name in videos else b"clip,note\n")
+            content = video + os.fsencode(name) if name in videos else b"clip,note\n"
+            (tmp_path / "data" / name).write_bytes(content)  # Identical files would share a fold.
         return custom.load(tmp_path / "data", custom.Protocol())
 
     return filled_and_loaded

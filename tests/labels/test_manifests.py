@@ -56,9 +56,12 @@ def times(dataset):
 def test_manifests_read_as_spreadsheets_save_them(load, tmp_path, saved):
     def clips(text):
         examples = load(text).examples
-        return [(e.clip.rgb, e.clip.bounds[:2], e.label, e.group, e.fold) for e in examples]
+        return [
+            (e.clip.rgb, e.clip.start_frame, e.clip.end_frame, e.label, e.group, e.fold)
+            for e in examples
+        ]
 
-    assert clips(MANIFEST)[1] == (tmp_path / "clips/Zoé run.avi", (1200, 1240), "run", "Zoé", 0)
+    assert clips(MANIFEST)[1] == (tmp_path / "clips/Zoé run.avi", 1200, 1240, "run", "Zoé", 0)
     assert clips(saved) == clips(MANIFEST)
 
 

@@ -119,7 +119,7 @@ def test_elan_tiers_are_chosen_and_never_guessed(load):
 def test_a_folder_of_elan_files_is_grouped_by_participant(tmp_path):
     for person in ("Max", "Zoé"):
         (tmp_path / person).mkdir()
-        (tmp_path / person / "take one.mp4").write_text("x")
+        (tmp_path / person / "take one.mp4").write_text(person, "utf-8")
         (tmp_path / person / "take.eaf").write_text(EAF.replace("Zoé", person), "utf-8")
     examples = custom.load(tmp_path, custom.Protocol()).examples
     found = {(e.group, e.clip.rgb.parent.name, e.fold) for e in examples}
@@ -162,6 +162,7 @@ def test_label_studios_frames_count_from_one_in_every_form(load, tmp_path):
     forms = {"a.json": tasks(RANGES), "min.json": json.dumps([flat])}
     for name, text in (forms | {"a.csv": (tmp_path / "flat.csv").read_text()}).items():
         dataset = load(name, text)
-        assert [e.clip.bounds[:2] for e in dataset.examples] == [(30, 55), (55, 90)]
+        frames = [(e.clip.start_frame, e.clip.end_frame) for e in dataset.examples]
+        assert frames == [(30, 55), (55, 90)]
         assert "protocol.label_fps" in dataset.notes[0]
         assert clips(load(name, text, label_fps=20)) == CLIPS
