@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from mfhodg.datasets._split_lists import Protocol, hmdb_entries, listed_dataset
 from mfhodg.datasets.clips import Dataset
 from mfhodg.datasets.demo._listed import write_hmdb
+from mfhodg.datasets.labels._split_lists import Protocol, hmdb_entries, listed_dataset
 
 SOURCE = "the Serre Lab at Brown University, as hmdb51_org.rar and test_train_splits.rar"
 LAYOUT = (

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from mfhodg.datasets._split_lists import Protocol, hmdb_entries, listed_dataset
 from mfhodg.datasets.clips import Dataset
 from mfhodg.datasets.demo._listed import write_hmdb
+from mfhodg.datasets.labels._split_lists import Protocol, hmdb_entries, listed_dataset
 
 SOURCE = "http://jhmdb.is.tue.mpg.de"
 LAYOUT = "a folder with ReCompress_Videos/wave/*.avi and splits/wave_test_split1.txt and so on"

@@ -6,10 +6,10 @@ from itertools import product
 from pathlib import Path
 
 from mfhodg.datasets._listing import find
-from mfhodg.datasets._split_lists import Entry, Protocol, listed_dataset
 from mfhodg.datasets._text import read_lines
 from mfhodg.datasets.clips import Dataset
 from mfhodg.datasets.demo._listed import listed, write_classes
+from mfhodg.datasets.labels._split_lists import Entry, Protocol, listed_dataset
 from mfhodg.errors import bad_input
 
 SOURCE = "https://www.crcv.ucf.edu/data/UCF101.php, with the splits for action recognition"

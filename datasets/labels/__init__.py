@@ -1,1 +1,1 @@
-"""Users' own labels: class folders, manifests and the exports of annotation tools."""
+"""Labels as they come: class folders, manifests, lists of splits and annotation tools' exports."""
