@@ -1,4 +1,4 @@
-"""The task "segment": timelines of untrimmed test recordings, scored against their labels.
+"""The task "segment": the timelines and live detections of untrimmed test recordings, scored.
 
 A dataset of trimmed clips has no such recordings, so each test subject's clips are joined end
 to end in random order, and the tables say so.
@@ -18,16 +18,19 @@ from mfhodg.benchmarks.tasks._outcome import Outcome, Setup, joined
 from mfhodg.datasets.clips import Clip, Dataset, Joined
 from mfhodg.errors import bad_input
 from mfhodg.evaluation._evaluation import Evaluation
-from mfhodg.evaluation._metrics import BACKGROUND, segmentation_scores
-from mfhodg.evaluation._splits import Turn
+from mfhodg.evaluation._metrics import BACKGROUND, edit_distance, segmentation_scores
+from mfhodg.evaluation._splits import Turn, turns_of
 from mfhodg.pipeline._clock import Span
 from mfhodg.runtime._runner import BadClips, Runner
 from mfhodg.temporal._recordings import by_recording, frames_of, true_labels, with_gaps
-from mfhodg.temporal._timeline import timelines_of
+from mfhodg.temporal._spotter import Segment
+from mfhodg.temporal._teaching import detecting_model
+from mfhodg.temporal._timeline import traces_of
 
 RECIPE = "paper"
 FILES = SEGMENTATION_FILES
 STRETCH_COLUMNS = ["seed", "split", "fold", "recording", "label", "start_frame", "end_frame"]
+Found = tuple[int, list[Segment]]  # a recording's frames, and the segments that were found in it
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,20 @@ class Untrimmed:
     clips: list[int]
     truth: list[tuple[Span, str]]
 
+    @property
+    def actions(self) -> list[tuple[str, int, int]]:
+        """In order of time: the label, start and end of all but background."""
+        return [(label, *span) for span, label in sorted(self.truth) if label != BACKGROUND]
+
 
 def prepare(dataset: Dataset) -> Dataset:
-    """Before any clip is left out, so that an unusable action does not become background."""
-    return with_gaps(dataset)
+    """With its gaps as a class of background, if every turn has some to learn from.
+
+    This comes before any clip is left out, so that an unusable action does not become background.
+    """
+    padded = with_gaps(dataset)
+    gaps = np.array([example.label == BACKGROUND for example in padded.examples])
+    return padded if all(gaps[turn.train].any() for turn in turns_of(padded)) else dataset
 
 
 def evaluate(dataset: Dataset, setup: Setup, runner: Runner) -> Outcome:
@@ -54,21 +67,12 @@ def evaluate(dataset: Dataset, setup: Setup, runner: Runner) -> Outcome:
     for t, turn in enumerate(evaluation.turns):
         recordings = list((_natural if natural else _joined)(evaluation, turn))
         about = turn.seed, turn.split, turn.fold
-        for recording in recordings:
-            actions = [(label, *span) for span, label in recording.truth if label != BACKGROUND]
-            truth += [(*about, recording.name, *action) for action in actions]
-        for desc in setup.descs:
-            model = evaluation.trainer.model(desc, t)
-            with BadClips.blamed_on([recording.clips for recording in recordings]):
-                timelines = timelines_of(model, [one.clip for one in recordings], runner)
-            pairs = []
-            for recording, timeline in zip(recordings, timelines, strict=True):
-                found = timeline.frame_labels()
-                pairs.append((found, true_labels(recording.truth, len(found))))
-                for one in timeline.segments:
-                    stretch = recording.name, one.label, one.start_frame, one.end_frame
-                    segments.append((desc, *about, *stretch, "timeline"))
-            measures.append({"desc": desc, "mode": "timeline", **segmentation_scores(pairs)})
+        truth += [(*about, one.name, *action) for one in recordings for action in one.actions]
+        for desc, mode, found in _decoded(evaluation, setup.descs, t, recordings):
+            measures.append({"desc": desc, "mode": mode, **_measures(recordings, found)})
+            for recording, (_, own) in zip(recordings, found, strict=True):
+                stretches = [(one.label, one.start_frame, one.end_frame) for one in own]
+                segments += [(desc, *about, recording.name, *one, mode) for one in stretches]
     means = pd.DataFrame(measures).groupby(["desc", "mode"], sort=False).mean()
     tables = {
         "segmentation": means.reset_index(),
@@ -80,6 +84,33 @@ def evaluate(dataset: Dataset, setup: Setup, runner: Runner) -> Outcome:
         protocol = f"{dataset.protocol}, joined clips (not natural recordings)"
         outcome.dataset = replace(dataset, protocol=protocol)
     return outcome
+
+
+def _decoded(
+    evaluation: Evaluation, descs: list[str], t: int, recordings: list[Untrimmed]
+) -> Iterator[tuple[str, str, list[Found]]]:
+    """Each desc and mode, with what it finds in each recording."""
+    for desc in descs:
+        model = detecting_model(evaluation.trainer, desc, t)
+        with BadClips.blamed_on([recording.clips for recording in recordings]):
+            traces = traces_of(model, [one.clip for one in recordings], evaluation.runner)
+        timelines = [trace.timeline().segments for trace in traces]
+        frames = [segments[-1].end_frame for segments in timelines]
+        yield desc, "timeline", list(zip(frames, timelines, strict=True))
+        yield desc, "live", list(zip(frames, [one.detections() for one in traces], strict=True))
+
+
+def _measures(recordings: list[Untrimmed], found: list[Found]) -> dict[str, float]:
+    """Those of the frames' labels, and ChaLearn's, in which repeats count apart."""
+    pairs = []
+    errors = 0
+    for recording, (frames, segments) in zip(recordings, found, strict=True):
+        stretches = [((one.start_frame, one.end_frame), one.label) for one in segments]
+        pairs.append((true_labels(stretches, frames), true_labels(recording.truth, frames)))
+        labels = [one.label for one in segments if one.label != BACKGROUND]
+        errors += edit_distance(labels, [label for label, _, _ in recording.actions])
+    actions = sum(len(recording.actions) for recording in recordings)
+    return {"edit_errors_per_100": 100 * errors / max(actions, 1), **segmentation_scores(pairs)}
 
 
 def _natural(evaluation: Evaluation, turn: Turn) -> Iterator[Untrimmed]:

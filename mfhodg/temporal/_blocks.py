@@ -10,13 +10,12 @@ import numpy as np
 from mfhodg._channels import Pass
 from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.descriptors._local import Batch
-from mfhodg.pipeline._clock import tick_of
+from mfhodg.pipeline._clock import JITTER_FRAMES, tick_of
 from mfhodg.pipeline._describe import StreamDescriber, middle_of
 from mfhodg.pipeline._jobs import Tallies
 from mfhodg.pipeline._pooling import Encoder
 from mfhodg.temporal._motion_meter import MotionMeter
 
-ROUNDING = 1e-6
 MIN_BREAK_TICKS = 12  # a shorter gap is filled with the picture after it
 
 
@@ -89,7 +88,7 @@ class BlockStream:
         self._file(reading, self._describers.pop(reading).finish())
 
     def _block_of(self, reading: Pass, tick: int) -> int:
-        place = self._feeds[reading].to_ruler(tick) + ROUNDING
+        place = self._feeds[reading].to_ruler(tick) + JITTER_FRAMES
         return max(math.floor(place / self._block_ticks), self._done)
 
     def _file(self, reading: Pass, batches: list[Batch]) -> None:
@@ -105,7 +104,7 @@ class BlockStream:
             self._feeds[reading].to_ruler(describer.pacer.tick + 1 - reading.method.lag_ticks)
             for reading, describer in self._describers.items()
         ]
-        while (self._done + 1) * self._block_ticks <= min(settled, default=0) + ROUNDING:
+        while (self._done + 1) * self._block_ticks <= min(settled, default=0) + JITTER_FRAMES:
             yield self._next()
 
     def finish(self, ticks: int) -> Iterator[Block]:
