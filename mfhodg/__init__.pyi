@@ -14,6 +14,7 @@ from .errors import InputError as InputError
 from .pipeline._pooling import MeanPooling as MeanPooling
 from .pipeline.methods._method import FrameMethod as FrameMethod
 from .pipeline.methods._method import Method as Method
+from .pipeline.methods._method import whole_picture as whole_picture
 from .temporal._live import Live as Live
 from .temporal._spotter import Segment as Segment
 from .temporal._timeline import Timeline as Timeline

@@ -20,18 +20,28 @@ from mfhodg.datasets.clips import Clip
 from mfhodg.errors import bad_input
 from mfhodg.pipeline.methods._event_images import CountImages, TimestampImages
 from mfhodg.pipeline.methods._given import Given
+from mfhodg.pipeline.methods._improved import ImprovedTracks
 from mfhodg.pipeline.methods._method import Method
 from mfhodg.pipeline.methods._net import Net
 from mfhodg.pipeline.methods._tracks import Tracks
 from mfhodg.pipeline.methods._volumes import Volumes
 
 M = TypeVar("M", bound=type[Method])
-BUILT_IN: tuple[type[Method], ...] = (Volumes, Tracks, Net, TimestampImages, CountImages, Given)
+BUILT_IN: tuple[type[Method], ...] = (
+    Volumes,
+    Tracks,
+    ImprovedTracks,
+    Net,
+    TimestampImages,
+    CountImages,
+    Given,
+)
 GROUPS = {
     "mbh": ("mbhx", "mbhy"),
     "mf": ("hog", "hof", "mbhx", "mbhy"),
     "dflow": ("dflow-hof", "dflow-mbhx", "dflow-mbhy"),
     "dt": ("dt-hog", "dt-hof", "dt-mbhx", "dt-mbhy"),
+    "idt": tuple(ImprovedTracks.channels),
 }
 CHANGE = ("dflow-dz", "dflow-xt", "dflow-yt")  # join `dflow` under the setting `volume.change`
 PAPER_DESCS = ("mf", "hodg", "mf+hodg", "dt", "dt-hodg", "dt+dt-hodg")

@@ -145,17 +145,20 @@ class Trainer:
 
     def _save(self, path: Path, fingerprint: str, epochs: int) -> None:
         state = {name: part.state_dict() for name, part in self._parts().items()}
-        with replacing(path) as draft, draft.open("wb") as file:
-            torch.save(state | {"run": fingerprint, "epochs": epochs}, file)
+        try:
+            with replacing(path) as draft, draft.open("wb") as file:
+                torch.save(state | {"run": fingerprint, "epochs": epochs}, file)
+        except (OSError, RuntimeError):
+            log.warning("%s cannot be written, so this training cannot be resumed", path)
 
     def _resume(self, path: Path, fingerprint: str) -> int:
         try:
             state = torch.load(path, map_location="cpu", weights_only=True)
             usable = state["run"] == fingerprint and state["epochs"] <= self.params.epochs
-        except (OSError, RuntimeError, EOFError, LookupError, pickle.UnpicklingError) as error:
-            raise bad_input(path, "it is not a whole checkpoint", "Delete it") from error
+        except (OSError, RuntimeError, EOFError, LookupError, pickle.UnpicklingError):
+            usable = False
         if not usable:
-            log.warning("%s is from other data or settings; training starts afresh", path)
+            log.warning("%s is damaged or of another run; training starts afresh", path)
             return 0
         for name, part in self._parts().items():
             if state[name]:  # The scaler of a run on the CPU has no state.

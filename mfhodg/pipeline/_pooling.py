@@ -40,6 +40,11 @@ class Encoder(ABC):
     @abstractmethod
     def length(self) -> int: ...
 
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """The length of the descriptors that it takes."""
+
     @staticmethod
     @abstractmethod
     def tally(encoders: Sequence[Any]) -> Summing:
@@ -64,6 +69,10 @@ class FisherVectors(Encoder):
     @property
     def length(self) -> int:
         return self.vocabulary.length
+
+    @property
+    def width(self) -> int:
+        return len(self.vocabulary.projection) or self.vocabulary.mixture.means.shape[1]
 
     @staticmethod
     def tally(encoders: Sequence["FisherVectors"]) -> Summing:
@@ -91,6 +100,10 @@ class Means(Encoder):
 
     @property
     def length(self) -> int:
+        return len(self.centre)
+
+    @property
+    def width(self) -> int:
         return len(self.centre)
 
     @staticmethod
@@ -124,8 +137,28 @@ class _MeanTally:
         return [(self._sum - self.count * e.centre) * e.scale for e in self._encoders]
 
 
+class _CheckedTally:
+    """Users' own features and methods may give descriptors of any length."""
+
+    def __init__(self, encoders: Sequence[Encoder]) -> None:
+        self.count = 0
+        self._width = encoders[0].width
+        self._tally = encoders[0].tally(encoders)
+
+    def add(self, values: np.ndarray) -> None:
+        if values.shape[1] != self._width:
+            cause = f"they have {values.shape[1]} values, and those of training had {self._width}"
+            raise bad_input("the descriptors", cause, "Compute them as for training")
+        self.count += len(values)
+        self._tally.add(values)
+
+    def gradients(self) -> list[np.ndarray]:
+        return self._tally.gradients()
+
+
 def tally_for(encoders: Sequence[Encoder]) -> Summing:
-    return encoders[0].tally(encoders)
+    """An empty sum under `encoders`, which are of one kind."""
+    return _CheckedTally(encoders)
 
 
 class Pooling(ABC):

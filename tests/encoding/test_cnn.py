@@ -8,9 +8,10 @@ pytest.importorskip("timm")
 
 import torch
 
-from mfhodg.encoding.cnn._classifier import EventCnn
+from mfhodg.encoding.cnn._classifier import classify, train
+from mfhodg.encoding.cnn._network import Network
 from mfhodg.encoding.cnn._params import CnnParams
-from mfhodg.encoding.cnn._training import Trainer
+from mfhodg.encoding.cnn._training import Trainer, TrainingSet
 from mfhodg.errors import InputError
 
 SMALL = CnnParams("test_resnet", pretrained=False, input_px=32, epochs=12, batch=8, lr=3e-3)
@@ -34,44 +35,49 @@ def clips(seed, labels=("left", "right") * 8):
         stack[:, :, slice(0, 8) if label == "left" else slice(16, 24)] = 250
         stack.flags.writeable = False
         stacks.append(stack)
-    return stacks, list(labels)
+    return stacks, np.array([label == "right" for label in labels], int)
 
 
-@pytest.mark.parametrize("frozen", [False, True])
-def test_learns_and_survives_storage(tmp_path, frozen):
-    params = replace(SMALL, frozen=frozen)
-    model = EventCnn(params).fit(*clips(0))
-    stacks, labels = clips(1)
-    assert model.predict(stacks).tolist() == labels
-    np.savez(tmp_path / "model.npz", **model.to_arrays())
-    with np.load(tmp_path / "model.npz") as arrays:
-        loaded = EventCnn.from_arrays(replace(params, pretrained=True), arrays)
-    np.testing.assert_array_equal(loaded.decision_function(stacks), model.decision_function(stacks))
+def trained(params, stacks, codes, mirrors=(-1, -1), checkpoint=None):
+    data = TrainingSet(stacks, codes, np.array(mirrors)[codes])
+    return train(data, 2, params, seed=0, checkpoint=checkpoint)
+
+
+def scores(network, stacks):
+    return classify(network, stacks, SMALL.batch)
+
+
+def test_it_learns_and_survives_storage():
+    network = trained(SMALL, *clips(0))
+    stacks, codes = clips(1)
+    assert scores(network, stacks).argmax(axis=1).tolist() == codes.tolist()
+    loaded = Network.from_arrays(replace(SMALL.network, pretrained=True), 2, network.to_arrays())
+    np.testing.assert_array_equal(scores(loaded, stacks), scores(network, stacks))
 
 
 def test_a_clip_scores_the_mean_of_its_chunks_whatever_shares_its_batch():
-    model = EventCnn(replace(SMALL, epochs=2)).fit(*clips(0))
+    network = trained(replace(SMALL, epochs=2), *clips(0))
     stacks, _ = clips(1)
     alone = [
-        model.decision_function([s[i : i + 3] for i in range(max(len(s) - 2, 1))]).mean(axis=0)
+        scores(network, [s[i : i + 3] for i in range(max(len(s) - 2, 1))]).mean(axis=0)
         for s in stacks
     ]
-    np.testing.assert_allclose(model.decision_function(stacks), alone, atol=1e-5)
+    np.testing.assert_allclose(scores(network, stacks), alone, atol=1e-5)
 
 
 def test_a_flip_swaps_the_label():
-    stacks, _ = clips(0, ["left"] * 15)
+    stacks, codes = clips(0, ["left"] * 15)
     grey = np.full((3, 20, 24), 128, np.uint8)
-    model = EventCnn(SMALL, mirrored={"left": "right"})
-    model.fit([*stacks, grey], ["left"] * 15 + ["right"])
-    stacks, labels = clips(1)
-    assert model.predict(stacks).tolist() == labels
+    network = trained(SMALL, [*stacks, grey], np.append(codes, 1), mirrors=(1, -1))
+    stacks, codes = clips(1)
+    assert scores(network, stacks).argmax(axis=1).tolist() == codes.tolist()
 
 
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, caplog):
-    params, (stacks, labels) = replace(SMALL, epochs=3, anneal=True), clips(0)
-    expected = EventCnn(params).fit(stacks, labels).decision_function(stacks)
-    model, save = EventCnn(params, checkpoint=tmp_path / "run.pt"), Trainer._save
+    params = replace(SMALL, epochs=3, anneal=True)
+    stacks, codes = clips(0)
+    expected = scores(trained(params, stacks, codes), stacks)
+    save = Trainer._save
 
     def save_and_stop(*arguments):
         save(*arguments)
@@ -79,39 +85,28 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, caplog):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "_save", save_and_stop)
-        model.fit(stacks, labels)
+        trained(params, stacks, codes, checkpoint=tmp_path / "run.pt")
     with caplog.at_level(logging.INFO):
-        model.fit(stacks, labels)
+        network = trained(params, stacks, codes, checkpoint=tmp_path / "run.pt")
     assert "after epoch 1" in caplog.text
     assert "will take about" in caplog.text
-    np.testing.assert_array_equal(model.decision_function(stacks), expected)
+    np.testing.assert_array_equal(scores(network, stacks), expected)
 
 
-def test_foreign_and_damaged_checkpoints(tmp_path):
-    params, path = replace(SMALL, epochs=1), tmp_path / "run.pt"
-    EventCnn(params, checkpoint=path).fit(*clips(0))
-    stacks, labels = clips(1)
-    fresh, other = (EventCnn(params, checkpoint=c).fit(stacks, labels) for c in (None, path))
-    np.testing.assert_array_equal(fresh.decision_function(stacks), other.decision_function(stacks))
-    path.write_bytes(path.read_bytes()[:1000])
-    with pytest.raises(InputError, match="checkpoint"):
-        other.fit(stacks, labels)
-
-
-def test_embeddings_stand_in_for_stacks():
-    params, (stacks, labels) = replace(SMALL, frozen=True), clips(0)
-    embedder = EventCnn(params, random_state=5)
-    features = [embedder.embed(stack) for stack in stacks]
-    assert [len(chunks) for chunks in features[:5]] == [1, 1, 1, 2, 3]
-    assert features[0].dtype == np.float32
-    np.testing.assert_array_equal(
-        EventCnn(params).fit(features, labels).decision_function(features),
-        EventCnn(params).fit(stacks, labels).decision_function(stacks),
-    )
+def test_foreign_and_damaged_checkpoints_are_passed_over(tmp_path):
+    params = replace(SMALL, epochs=1)
+    path = tmp_path / "run.pt"
+    trained(params, *clips(0), checkpoint=path)
+    stacks, codes = clips(1)
+    fresh = scores(trained(params, stacks, codes), stacks)
+    for _ in ("foreign", "damaged"):
+        network = trained(params, stacks, codes, checkpoint=path)
+        np.testing.assert_array_equal(scores(network, stacks), fresh)
+        path.write_bytes(path.read_bytes()[:1000])
 
 
 def test_bad_settings_are_named():
     with pytest.raises(InputError, match="no_such_net"):
-        EventCnn(replace(SMALL, backbone="no_such_net")).fit(*clips(0))
+        trained(replace(SMALL, backbone="no_such_net"), *clips(0))
     with pytest.raises(InputError, match="cnn.epochs"):
         CnnParams(epochs=0)
