@@ -21,6 +21,5 @@ for video in clips["rgb"]:
     with av.open(manifest.parent / video) as file, torch.inference_mode():
         frames = [prepare(f.to_image()) for k, f in enumerate(file.decode(video=0)) if k % 16 == 0]
         np.save(manifest.parent / f"{video}.npy", model(torch.stack(frames)).mean(dim=0).numpy())
-clips.assign(features=clips["rgb"] + ".npy").to_csv(
-    manifest.with_name("with_features.csv"), index=False, mode="x"
-)
+clips["features"] = clips["rgb"] + ".npy"
+clips.to_csv(manifest.with_name("with_features.csv"), index=False, mode="x")

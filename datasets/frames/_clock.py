@@ -4,6 +4,7 @@ import numpy as np
 
 MAX_STEP_RATIO = 1.5  # a step this much longer than is usual is a gap
 STATED_RATE_TOLERANCE = 0.02
+PAL_STEP = 30 / 25  # in frames of 30 a second
 
 
 def nominal_rate(times_s: np.ndarray, *, stated: float | None = None) -> float | None:
@@ -32,6 +33,19 @@ def rising(times_s: np.ndarray, fps: float) -> np.ndarray:
     steps = np.minimum(room / counts, 1 / fps)
     places = np.arange(len(times_s)) - np.repeat(firsts, counts)
     return times_s + places * np.repeat(steps, counts)
+
+
+def undo_pulldown(times_s: np.ndarray, fps: float) -> tuple[np.ndarray, float]:
+    """Even times and their rate, if these are 25 frames a second stamped in thirtieths.
+
+    AVI has no finer stamps, so such a video skips every sixth slot though no frame is lost.
+    """
+    slots = np.rint((times_s - times_s[0]) * fps)
+    even = np.arange(len(slots)) * PAL_STEP
+    skipped = slots[-1] + 1 - len(slots)
+    if round(fps) != 30 or skipped < 2 or np.ptp(slots - even) > 1.001:
+        return times_s, fps
+    return times_s[0] + even / fps, fps / PAL_STEP
 
 
 def gaps_in(times_s: np.ndarray, fps: float) -> np.ndarray:

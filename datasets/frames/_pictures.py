@@ -69,14 +69,18 @@ class CodedVectors:
 
 @dataclass(slots=True)
 class Picture:
-    """An upright (H, W) image of luma, or of depth with 0 in its holes.
+    """One frame, upright.
 
-    `pixels` is None for a dropped frame. `vectors` are set only if they can be trusted.
-    `grey` is the 8-bit image that motion is found in, whose levels up to `black` are holes;
-    among sources, only lossy depth video comes with one.
-    `full_range` is whether luma runs from 0 to 255, and not from 16 to 235 as in most video.
-    `colour` gives the (H, W, 3) RGB uint8 picture, for the few frames where that is wanted.
-    `elapsed` is the time since the picture before, in ticks of the working rate.
+    Attributes:
+        pixels: (H, W) luma, or depth with 0 in its holes. None is a dropped frame.
+        vectors: The stream's own motion vectors, if they can be trusted.
+        interlaced: Whether its rows show two moments.
+        grey: The (H, W) uint8 image that motion is found in. Describers always get one; among
+            sources, only lossy depth video comes with it.
+        black: The levels of `grey` up to this are holes.
+        full_range: Whether luma runs from 0 to 255, and not from 16 to 235 as in most video.
+        colour: Gives the (H, W, 3) RGB uint8 picture, for the few frames where that is wanted.
+        elapsed: The time since the picture before, in ticks of the working rate.
     """
 
     pixels: np.ndarray | None

@@ -9,7 +9,7 @@ import av
 import numpy as np
 from av.format import Flags
 
-from mfhodg.datasets.frames._clock import nominal_rate, rising, stitched
+from mfhodg.datasets.frames._clock import nominal_rate, rising, stitched, undo_pulldown
 from mfhodg.datasets.frames._containers import kind_of
 from mfhodg.datasets.frames._demux import Decoder, damaged, open_track
 from mfhodg.datasets.frames._pictures import StreamInfo, check_grey
@@ -162,6 +162,8 @@ class _Timing:
         if times_s[0] < start_s + 2 / av.time_base:  # the start is rounded to a microsecond
             start_s = times_s[0]
         self.fps = nominal_rate(times_s, stated=self.fps) or self.fps
+        if self._slots:
+            times_s, self.fps = undo_pulldown(times_s, self.fps)
         return rising(times_s - start_s, self.fps)
 
     def key_frames(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

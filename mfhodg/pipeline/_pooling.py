@@ -175,7 +175,7 @@ class Pooling(ABC):
 
     @abstractmethod
     def fit(self, channel: str, drawn: Sequence[np.ndarray], seed: int) -> Encoder:
-        """`drawn` has (n, D) descriptors of each sampled clip that has any."""
+        """The encoder of `channel`, under `seed`. `drawn` has each sampled clip's (n, D) values."""
 
     @abstractmethod
     def load(self, arrays: Arrays) -> Encoder:

@@ -9,6 +9,7 @@ import pytest
 
 import mfhodg
 from mfhodg.datasets.clips import Joined
+from mfhodg.datasets.frames._clock import undo_pulldown
 from mfhodg.datasets.frames._demux import Decoder
 from mfhodg.datasets.frames._pictures import UPRIGHT
 from mfhodg.datasets.frames._sources import probe, read_images, read_pictures, streams_in
@@ -342,3 +343,13 @@ def test_real_videos_give_as_many_frames_as_they_probe_to(shared):
         assert (
             probe(path, depth=False).frames == len(list(read_images(path, depth=False))) == frames
         )
+
+
+@pytest.mark.parametrize("phase", [0.0, 0.3, 0.5])
+def test_25_fps_stamped_in_thirtieths_is_even(phase):
+    slots = np.floor(np.arange(20) * 1.2 + phase)
+    times_s, fps = undo_pulldown(slots / 30, 30.0)
+    assert fps == 25
+    np.testing.assert_allclose(np.diff(times_s), 0.04)
+    for dropped in ([5], [5, 6], range(4, 30, 5), [3, 17, 21]):
+        assert undo_pulldown(np.delete(np.arange(30), dropped) / 30, 30.0)[1] == 30
