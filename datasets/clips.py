@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
@@ -60,6 +61,8 @@ class Clip:
         end_s: The end on the same clock, exclusive.
         fps: The rate of frames that carry no times, such as an array's.
         features: The clip's own vector (D,) or local vectors (n, D), for `desc="features"`.
+        times_s: When each frame of the whole recording was taken, in rising seconds from any
+            start. It holds for each stream of that many frames, in place of any rate or times.
     """
 
     rgb: Source | None = None
@@ -73,6 +76,7 @@ class Clip:
     end_s: float | None = None
     fps: float | None = None
     features: Source | None = None
+    times_s: Sequence[float] | np.ndarray | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not self.sources:
@@ -86,6 +90,18 @@ class Clip:
         if self.fps is not None and not MIN_FPS <= self.fps <= MAX_FPS:
             cause = f"{self.fps} is no frame rate"
             raise bad_input(self, cause, f"Give fps from {MIN_FPS} to {MAX_FPS:,}")
+        if self.times_s is not None:
+            object.__setattr__(self, "times_s", self._checked_times())
+
+    def _checked_times(self) -> np.ndarray:
+        times = np.asarray(self.times_s)
+        remedy = "Give one number of seconds for each frame, each later than the one before"
+        if times.ndim != 1 or times.dtype.kind not in "uif" or not np.isfinite(times).all():
+            raise bad_input(self, "its times_s are not a list of numbers", remedy)
+        times = times.astype(float, copy=False)
+        if (np.diff(times) <= 0).any():
+            raise bad_input(self, "its times_s do not rise", remedy)
+        return times
 
     def _number(self, name: str, kind: type) -> float | None:
         """A field as `kind`. Tables give whole numbers as floats, and empty cells as NaN."""
@@ -125,7 +141,7 @@ class Clip:
 
     def whole(self) -> "Clip":
         """The recording that it is cut from."""
-        return Clip(fps=self.fps, **self.sources)  # type: ignore[arg-type]
+        return Clip(fps=self.fps, times_s=self.times_s, **self.sources)  # type: ignore[arg-type]
 
     def __str__(self) -> str:
         return name_of(next(iter(self.sources.values())))

@@ -104,7 +104,7 @@ def plan(
         reading.method.load()
     streams = {reading.stream for reading in passes}
     reels = {stream: reel_of(sources[stream], depth=stream == "depth") for stream in streams}
-    return [(reels[reading.stream], reading) for reading in passes]
+    return [(reels[one.stream].at(recipe.view.fps(one.stream)), one) for one in passes]
 
 
 def place_shapes(method: Method) -> dict[str, tuple[int, ...]]:

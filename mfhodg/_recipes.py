@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mfhodg._settings import changed
 from mfhodg.datasets.events._params import EventParams
 from mfhodg.datasets.motion._params import MotionParams
+from mfhodg.datasets.motion._view_params import ViewParams
 from mfhodg.descriptors._trajectories import TrackParams
 from mfhodg.descriptors._volumes import VolumeParams
 from mfhodg.encoding._svm import SvmParams
@@ -28,6 +29,7 @@ class Recipe:
     cnn: CnnParams = CnnParams()
     net: NetParams = NetParams()
     timeline: TimelineParams = TimelineParams()
+    view: ViewParams = ViewParams()
 
 
 RECIPES = {
@@ -42,6 +44,7 @@ RECIPES = {
         ),
         svm=SvmParams(c=5.0, loss="squares", weigh=True),
         cnn=CnnParams("resnet18.a1_in1k", input_px=64, epochs=5, batch=32, lr=2e-3, anneal=True),
+        view=ViewParams(learn=True),
     ),
 }
 

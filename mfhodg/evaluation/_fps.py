@@ -71,7 +71,7 @@ def _time(
 
 
 def _measure(evaluation: Evaluation, desc: str, reading: Pass) -> dict:
-    sample = _sample(evaluation.inputs.recordings(reading), reading)
+    sample = _sample(evaluation.trainer.inputs(0).recordings(reading), reading)
     poolings = [reading.method.pooling(channel) for channel in reading.channels]
     work = reading.channels, reading.method.params, reading.code, poolings
     key = key_of("fps", work, [one.reel.key for one in sample], machine(), platform.node())
@@ -89,7 +89,8 @@ def frames_per_second(evaluation: Evaluation, descs: list[str]) -> pd.DataFrame:
     """A line per desc, stream and stage, and one per desc for all its streams, end to end."""
     lines = []
     for desc in descs:
-        passes = narrowed(evaluation.inputs.passes, channels_of(desc, evaluation.inputs.recipe))
+        inputs = evaluation.trainer.inputs(0)
+        passes = narrowed(inputs.passes, channels_of(desc, inputs.recipe))
         timings = [_measure(evaluation, desc, reading) for reading in passes]
         per_frame = 0.0
         for reading, timing in zip(passes, timings, strict=True):

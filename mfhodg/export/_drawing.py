@@ -10,6 +10,7 @@ import numpy as np
 from mfhodg._channels import Pass, passes_of
 from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.datasets.motion._vectors import BLOCK_PX
+from mfhodg.datasets.motion._view import WorkingView
 from mfhodg.descriptors._local import Batch
 from mfhodg.export._canvas import Canvas, Drawing
 from mfhodg.pipeline._describe import StreamDescriber, describe_whole, middle_of
@@ -32,16 +33,16 @@ def frames(canvas: Canvas) -> Drawing:
 
 def vectors(canvas: Canvas) -> Drawing:
     """A dot on each moving macroblock, with a line the way it moves."""
-    scale = canvas.recipe.motion.scale(*canvas.shape)
+    view = WorkingView(canvas.recipe.motion, canvas.depth, canvas.shape, canvas.recipe.view)
 
     def draw(picture: Picture, flow: np.ndarray) -> np.ndarray:
         rows, cols = np.nonzero(np.linalg.norm(flow, axis=2) > canvas.recipe.volume.still_px)
-        starts = (np.column_stack([cols, rows]) * 2 + 1) * BLOCK_PX * scale
-        ends = starts + flow[rows, cols] * ARROW_FRAMES * scale
+        starts = view.in_source((np.column_stack([cols, rows]) * 2 + 1) * BLOCK_PX)
+        ends = starts + flow[rows, cols] * ARROW_FRAMES * view.scale
         image = canvas.lines(canvas.blank(picture), np.stack([starts, ends], axis=1), YELLOW)
         return canvas.dots(image, starts, RED, 2)
 
-    for picture, field in fields_of(canvas.reel, canvas.recipe.motion):
+    for picture, field in fields_of(canvas.reel, canvas.recipe.motion, view):
         yield partial(draw, picture, field.flow_px[::2, ::2])
 
 

@@ -61,7 +61,7 @@ def write_features(
     firsts = (dataset.examples[own[0]] for own in members)
     wholes = replace(dataset, examples=[replace(e, clip=e.clip.whole()) for e in firsts])
     evaluation = Evaluation(wholes, [whole_turn], [params.desc], recipe, runner, timed=timed)
-    recordings = evaluation.inputs
+    recordings = evaluation.trainer.inputs(0)
     sizes = params.dimensions, params.window_frames
     readout = fit_projection(recordings, whole_turn.train, *sizes, runner, params.seed)
     threaded = any(reading.method.threaded for reading in readout.passes)
@@ -87,7 +87,11 @@ def write_features(
             labels = [words[dataset.examples[clip].label] for clip in members[k]]
             truth = true_labels(list(zip(spans, labels, strict=True)), values.shape[1])
             _write_lines(draft / "groundTruth" / f"{names[k]}.txt", truth)
-        about = {"format_version": FORMAT_VERSION, **asdict(params), "settings": flatten(recipe)}
+        about = {
+            "format_version": FORMAT_VERSION,
+            **asdict(params),
+            "settings": flatten(recordings.recipe),
+        }
         write_record(draft, about, "features.json")
     return [*dataset.notes, *evaluation.notes()]
 

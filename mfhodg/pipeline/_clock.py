@@ -5,8 +5,8 @@ count in. They are the same numbers unless frames were dropped, or the working r
 """
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,9 @@ import numpy as np
 
 from mfhodg.datasets._identity import array_digest
 from mfhodg.datasets.clips import Clip, NamedFrames, name_of
+from mfhodg.datasets.frames._clock import nominal_rate
 from mfhodg.datasets.frames._pictures import StreamInfo
+from mfhodg.datasets.motion._view_params import ViewParams
 from mfhodg.errors import bad_input
 
 ASSUMED_FPS = 30.0  # for frames that come without a rate
@@ -22,12 +24,20 @@ MAX_GAP_TICKS = 300  # a longer pause in a recording costs no more than this
 TICK_LEAD = 0.25  # a frame that comes this much early still counts for its tick
 JITTER_FRAMES = 0.05  # of containers that round times to milliseconds
 ROUNDED_SECONDS = 0.05  # bounds in seconds are often typed with one decimal
+ALIKE_RATES = 0.05  # people vary more than this, so a stream is left at its own rate
 Span = tuple[int, int]  # the end is exclusive
 
 
 def tick_of(position: Any) -> Any:
     """The tick of a frame at `position`, which is a time in ticks."""
     return np.floor(position + TICK_LEAD).astype(np.int64)
+
+
+def ticks_per_frame(fps: float, working_fps: float) -> float:
+    """For frames that come at `fps`. A working rate of 0 is none."""
+    if not working_fps or math.isclose(fps, working_fps, rel_tol=ALIKE_RATES):
+        return 1.0
+    return working_fps / fps
 
 
 def along(x: Any, xs: np.ndarray, ys: np.ndarray) -> Any:
@@ -67,9 +77,8 @@ class Pace:
 
     def at(self, fps: float) -> "Pace":
         """The same stream at the working rate `fps`; 0 keeps its own."""
-        if not fps or math.isclose(fps, self.fps, rel_tol=0.01):
-            return self
-        return Pace(self.edges_s, self.positions * (fps / self.fps), fps)
+        step = ticks_per_frame(self.fps, fps)
+        return self if step == 1 else Pace(self.edges_s, self.positions * step, fps)
 
     @property
     def frames(self) -> int:
@@ -108,14 +117,21 @@ def _own_positions(edges_s: np.ndarray, fps: float) -> np.ndarray:
 class Clock:
     """The `paces` of a recording's RGB and depth, on one clock. Bounds count in its `base`.
 
-    `rates_known` says which streams' rates are more than an assumption.
+    `rates_known` says whether its seconds are more than an assumption. `stated` has the streams
+    whose rate is known from the streams that are `read`: one that is only looked at, to count
+    frames in, must not change what a model sees.
     """
 
-    def __init__(self, clip: Clip, infos: Mapping[str, StreamInfo], assumed_fps: float) -> None:
+    def __init__(
+        self, clip: Clip, infos: Mapping[str, StreamInfo], view: ViewParams, read: Collection[str]
+    ) -> None:
+        infos = _with_times(clip, infos)
         self.base = "rgb" if "rgb" in infos else "depth"
         timed = [stream for stream, info in infos.items() if info.times_s is not None]
         leader = self.base if self.base in timed or not timed else timed[0]
         self.rates_known = bool(timed or clip.fps)
+        self.stated = set(infos if clip.fps or set(timed) & set(read) else timed)
+        assumed_fps = view.fps(leader) or view.fps("depth") or ASSUMED_FPS
         self.paces = {leader: Pace.of(infos[leader], clip.fps or assumed_fps)}
         for stream in infos.keys() - {leader}:
             if stream in timed:
@@ -194,6 +210,22 @@ class Clock:
                 clip, stream, f"{pace.frames} frames, too few for frames {start} to {end}"
             )
         return start, min(max(end, start + 1), pace.frames)
+
+
+def _with_times(clip: Clip, infos: Mapping[str, StreamInfo]) -> Mapping[str, StreamInfo]:
+    """With the times that the clip states, for each stream of as many frames."""
+    if clip.times_s is None:
+        return infos
+    times = np.asarray(clip.times_s)
+    matching = [stream for stream, info in infos.items() if info.frames == len(times)]
+    if not matching:
+        frames = " and ".join(str(info.frames) for info in infos.values())
+        cause = f"it has {len(times)} times_s for {frames} frames"
+        raise bad_input(clip, cause, "Give one time for each frame of the whole recording")
+    times = times - times[0]
+    fps = nominal_rate(times) or ASSUMED_FPS
+    timed = {s: replace(infos[s], times_s=times, fps=fps, epoch_s=None) for s in matching}
+    return {**infos, **timed}
 
 
 def _seconds_of(clip: Clip) -> list[tuple[float | None, float | None]]:

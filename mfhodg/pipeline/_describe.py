@@ -1,5 +1,6 @@
 """From a reel's pictures to batches of descriptors, in the source's own pixels."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ import numpy as np
 from mfhodg._channels import Pass
 from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.datasets.motion._view import WorkingView
+from mfhodg.datasets.motion._view_params import MAX_WORKING_PX
 from mfhodg.descriptors._local import Allocate, Batch, fresh
 from mfhodg.errors import bad_input
 from mfhodg.pipeline._clock import Span, tick_of
@@ -16,6 +18,7 @@ from mfhodg.pipeline._reel import Reel
 from mfhodg.pipeline.methods._method import Describer, Method, Opening
 from mfhodg.runtime._stopwatch import Stopwatch
 
+log = logging.getLogger(__name__)
 ENDLESS = 2**62
 
 
@@ -43,9 +46,19 @@ class Stretch:
 def check_fits(name: object, shape: tuple[int, ...], reading: Pass) -> None:
     """Refuse pictures of `shape` (H, W) that cannot hold a single descriptor."""
     side = reading.method.min_side_px
-    if min(shape) / reading.method.recipe.motion.scale(*shape) < side:
-        cause = f"its {shape[1]}x{shape[0]} pictures are smaller than a {side} px volume"
-        raise bad_input(name, cause, f"Enlarge them with the setting motion.min_side_px={side}")
+    params = reading.method.recipe.view
+    height, width = reading.method.view(shape, depth=reading.stream == "depth").shape
+    if max(height, width) > MAX_WORKING_PX and params.side_px(reading.stream):
+        cause = f"at working size its pictures are {width}x{height}, over {MAX_WORKING_PX} px"
+        raise bad_input(name, cause, "Give pictures that are less narrow, or set view.region")
+    if min(height, width) >= side:
+        return
+    if params.region or params.side_px(reading.stream):
+        cause = f"{width}x{height} working pixels of it are looked at, less than a {side} px volume"
+        remedy = f"Widen view.region, or train with a larger view.{reading.stream}_side_px"
+        raise bad_input(name, cause, remedy)
+    cause = f"its {shape[1]}x{shape[0]} pictures are smaller than a {side} px volume"
+    raise bad_input(name, cause, f"Enlarge them with the setting motion.min_side_px={side}")
 
 
 class Pacer:
@@ -72,7 +85,10 @@ class Pacer:
 
 
 class StreamDescriber:
-    """Takes one stream's frames in order, from tick `first`, and gives a pass's descriptors."""
+    """Takes one stream's frames in order, from tick `first`, and gives a pass's descriptors.
+
+    `shown` is the last frame as the method saw it, without pixels if it was passed over.
+    """
 
     def __init__(
         self,
@@ -86,52 +102,62 @@ class StreamDescriber:
         allocate: Allocate = fresh,
     ) -> None:
         self.pacer = Pacer(first)
+        self.shown = Picture(None)
         self._name = name
         self._reading = reading
         self._fps = fps
         self._prompt = prompt
         self._stopwatch = stopwatch or Stopwatch()
         self._allocate = allocate
-        self._opened: tuple[WorkingView, Describer] | None = None
+        self._view: WorkingView | None = None
+        self._describer: Describer | None = None
 
     def push(self, picture: Picture, frame: int, position: float) -> list[Batch]:
         """`picture` is the stream's frame number `frame`, at `position` in ticks."""
         picture, ticks = self.pacer.step(picture, frame, position)
-        if ticks and not self._opened and picture.pixels is not None:
-            self._opened = self._open(picture.pixels.shape, self.pacer.tick + 1 - ticks)
-        if not (ticks and self._opened):
+        self.shown = Picture(None)
+        if ticks and not self._view and picture.pixels is not None:
+            self._view = self._view_of(picture.pixels.shape)
+        if not (ticks and self._view):
             return []
-        view, describer = self._opened
-        picture = view(picture)
+        picture = self.shown = self._view(picture)
+        if not self._describer and picture.pixels is not None:
+            self._describer = self._open(self._view, self.pacer.tick + 1 - ticks)
+        if not self._describer:
+            return []
         self._stopwatch.lap("decode")
-        batches = describer.push(picture, ticks)
+        batches = self._describer.push(picture, ticks)
         self._stopwatch.lap("describe")
-        return _in_source_pixels(batches, view)
+        return _in_source_pixels(batches, self._view)
 
     def finish(self) -> list[Batch]:
-        if not self._opened:
+        if not self._view:
             return []
-        view, describer = self._opened
-        batches = describer.finish()
+        if not self._describer:
+            log.warning("%s: none of its depth is in view.region and view.depth_range", self._name)
+            return []
+        batches = self._describer.finish()
         self._stopwatch.lap("describe")
-        return _in_source_pixels(batches, view)
+        return _in_source_pixels(batches, self._view)
 
-    def _open(self, shape: tuple[int, ...], first: int) -> tuple[WorkingView, Describer]:
-        reading = self._reading
-        check_fits(self._name, shape, reading)
-        view = reading.method.view(shape, depth=reading.stream == "depth")
+    def _view_of(self, shape: tuple[int, ...]) -> WorkingView:
+        check_fits(self._name, shape, self._reading)
+        return self._reading.method.view(shape, depth=self._reading.stream == "depth")
+
+    def _open(self, view: WorkingView, first: int) -> Describer:
         opening = Opening(view, first, self._fps, self._prompt, self._allocate, self._stopwatch)
-        return view, reading.method.describer(reading.channels, opening)
+        return self._reading.method.describer(self._reading.channels, opening)
 
 
 def _in_source_pixels(batches: list[Batch], view: WorkingView) -> list[Batch]:
     batches = [batch for batch in batches if len(batch.points)]
-    scale = np.float32(view.scale)
-    for batch in batches if scale != 1 else ():
-        batch.points[:, :2] *= scale
-        batch.sizes_px *= scale
+    if view.is_whole:
+        return batches
+    for batch in batches:
+        batch.points[:, :2] = view.in_source(batch.points[:, :2])
+        batch.sizes_px *= np.float32(view.scale)
         if batch.tracks is not None:
-            batch.tracks = batch.tracks * scale
+            batch.tracks = view.in_source(batch.tracks)
     return batches
 
 

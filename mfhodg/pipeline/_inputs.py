@@ -14,9 +14,10 @@ from mfhodg._recipes import Recipe
 from mfhodg.datasets._identity import identity
 from mfhodg.datasets.clips import Clip, NamedFrames, name_of
 from mfhodg.datasets.frames._sources import file_of
+from mfhodg.datasets.motion._view_params import ViewParams
 from mfhodg.errors import InputError, bad_input
 from mfhodg.pipeline._clips import missing_stream
-from mfhodg.pipeline._clock import ASSUMED_FPS, Clock
+from mfhodg.pipeline._clock import Clock
 from mfhodg.pipeline._describe import Stretch, check_fits
 from mfhodg.pipeline._placement import Placement, feeding
 from mfhodg.pipeline._probing import Probed, Slot, probe_all
@@ -38,10 +39,8 @@ class Recording:
 
     def seconds(self, reading: Pass) -> float:
         """Roughly what describing it costs one core."""
-        pixels = (
-            math.prod(self.reel.shape) / reading.method.recipe.motion.scale(*self.reel.shape) ** 2
-        )
-        return self.ticks * pixels / reading.method.pixels_per_second
+        view = reading.method.view(self.reel.shape, depth=self.reel.depth)
+        return self.ticks * math.prod(view.shape) / reading.method.pixels_per_second
 
 
 class Inputs:
@@ -123,10 +122,13 @@ class Inputs:
             cause = f"its vectors have {width} values, and most clips' have {self._feature_width}"
             raise bad_input(name_of(streams["features"].source), cause, "Save (n, D), with one D")
         placement = Placement.of(clip, streams, self._clock(clip, streams))
+        self._check_fits(placement)
+        return placement
+
+    def _check_fits(self, placement: Placement) -> None:
         for reading in self.passes:
             reel, _ = placement.read(reading)
             check_fits(reel.name, reel.shape, reading)
-        return placement
 
     def _on_sensor(self, events: Probed) -> Probed:
         """With the common size, unless it states its own."""
@@ -145,16 +147,32 @@ class Inputs:
         framed = {s: probed for s, probed in streams.items() if s in ("rgb", "depth")}
         if not framed:
             return None
-        name = (*framed.items(), clip.fps)
+        name = (*framed.items(), clip.fps, id(clip.times_s))
         if name not in self._clocks:
             infos = {stream: probed.info for stream, probed in framed.items()}
-            self._clocks[name] = Clock(clip, infos, ASSUMED_FPS)
+            read = [reading.stream for reading in self.passes]
+            self._clocks[name] = Clock(clip, infos, self.recipe.view, read)
         return self._clocks[name]
 
     def with_only(self, placements: Sequence[Placement]) -> "Inputs":
         """For other clips of the same recordings, such as parts of these."""
         other = copy(self)
         other.placements = list(placements)
+        return other
+
+    def with_view(self, view: ViewParams) -> "Inputs":
+        """The same clips at another working size and rate. Raises `BadClips` for misfits."""
+        other = copy(self)
+        other.recipe = replace(self.recipe, view=view)
+        other.passes = [replace(p, method=type(p.method)(other.recipe)) for p in self.passes]
+        faults = {}
+        for index, placement in enumerate(self.placements):
+            try:
+                other._check_fits(placement)
+            except InputError as error:
+                faults[index] = str(error)
+        if faults:
+            raise BadClips(faults)
         return other
 
     def recordings(self, reading: Pass) -> list[Recording]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mfhodg._channels import passes_of
 from mfhodg._recipes import Recipe, recipe_of
 from mfhodg._settings import flatten
 from mfhodg.datasets.clips import Clip
@@ -14,11 +15,13 @@ from mfhodg.evaluation._metrics import BACKGROUND
 from mfhodg.pipeline._clips import Item, clips_of, missing_stream
 from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._placement import feeding
+from mfhodg.pipeline.cameras._learning import check_applies
 from mfhodg.pipeline.heads._head import Head, Scores
 from mfhodg.runtime._runner import BadClips, Runner
 from mfhodg.temporal._detector import Detector
 
-ADJUSTABLE = ("timeline.", "events.sensor_px")  # the settings that training does not fix
+# The settings that training does not fix.
+ADJUSTABLE = ("timeline.", "events.sensor_px", "view.region", "view.depth_range")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +48,16 @@ class Model:
         """With other values for the settings that can change after training."""
         for name in settings:
             if not name.startswith(ADJUSTABLE):
-                allowed = " and ".join(prefix + "*" * prefix.endswith(".") for prefix in ADJUSTABLE)
+                allowed = ", ".join(prefix + "*" * prefix.endswith(".") for prefix in ADJUSTABLE)
                 raise bad_input(name, "training fixed it", f"Only {allowed} can change here")
-        return replace(self, recipe=recipe_of(self.recipe, settings))
+        recipe = recipe_of(self.recipe, settings)
+        if recipe.view == self.recipe.view:
+            return replace(self, recipe=recipe)
+        passes = passes_of([self.desc], recipe)
+        check_applies(recipe.view, passes)
+        head = self.head
+        head = head.from_arrays(passes, len(self.classes), head.calibration, head.to_arrays())
+        return replace(self, recipe=recipe, head=head)
 
     def clips(self, items: Item | Iterable[Item]) -> list[Clip]:
         """What users give, as clips of the streams that this model reads."""

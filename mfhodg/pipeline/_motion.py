@@ -10,9 +10,11 @@ from mfhodg.pipeline._describe import Pacer
 from mfhodg.pipeline._reel import Reel
 
 
-def fields_of(reel: Reel, params: MotionParams) -> Iterator[tuple[Picture, MotionField]]:
+def fields_of(
+    reel: Reel, params: MotionParams, view: WorkingView | None = None
+) -> Iterator[tuple[Picture, MotionField]]:
     """Each frame's picture as it is stored, with its field at working size, per tick."""
-    view = WorkingView(params, reel.depth, reel.shape)
+    view = view or WorkingView(params, reel.depth, reel.shape)
     tracker = MotionTracker(params, view)
     pacer = Pacer()
     for frame, picture in reel.pictures(0, lambda index: index < reel.pace.frames):

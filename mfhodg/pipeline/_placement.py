@@ -83,12 +83,20 @@ class Placement:
     def read(self, reading: Pass) -> tuple[Reel, Stretch]:
         """The reel that a pass reads, and the clip's stretch of it."""
         stream = feeding(self.clip, reading.stream)
+        view = reading.method.recipe.view
         if "events" in (stream, reading.stream):
             reel = self._event_reel(reading, stream)
-            return reel, Stretch(0, reel.pace.frames)
+            stretch = Stretch(0, reel.pace.frames)
+        else:
+            reel = self._working_reel(stream, view.fps(stream))
+            start, end = reel.pace.ticks_of(self.spans[stream])
+            stretch = Stretch(start, end, end if self.sealed else ENDLESS)
+        return replace(reel, key=key_of(reel.key, view.of(reading.stream))), stretch
+
+    def _working_reel(self, stream: str, fps: float) -> Reel:
+        """Frames of no known rate are taken to be at the working rate."""
         reel = self.reel(stream)
-        start, end = reel.pace.ticks_of(self.spans[stream])
-        return reel, Stretch(start, end, end if self.sealed else ENDLESS)
+        return reel.at(fps) if self.clock and stream in self.clock.stated else reel
 
     def reel(self, stream: str) -> Reel:
         """All of one stream of frames or features."""

@@ -37,7 +37,7 @@ def detecting_model(trainer: Trainer, desc: str, t: int) -> Model:
     model = trainer.model(desc, t)
     if "features" in model.streams:
         return model
-    inputs = trainer.inputs
+    inputs = trainer.inputs(t)
     labels = trainer.labels
     runner = trainer.runner
     clips = _chosen(labels, trainer.trainings[t].clips)

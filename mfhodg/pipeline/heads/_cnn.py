@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from mfhodg._channels import Pass, narrowed
+from mfhodg.datasets.motion._view import WorkingView
 from mfhodg.pipeline._calibration import Calibration, calibrate
 from mfhodg.pipeline._encoders import Training
 from mfhodg.pipeline._inputs import Inputs
@@ -97,8 +98,8 @@ class CnnHead(Head):
         )
 
 
-def _stack(reel: Reel, _: list[str]) -> Results:
-    images = [picture.pixels for _, picture in reel.pictures(0, lambda _: True)]
+def _stack(reel: Reel, view: WorkingView, _: list[str]) -> Results:
+    images = [view.framed(picture).pixels for _, picture in reel.pictures(0, lambda _: True)]
     return {"stack": {"frames": np.array(images)}}
 
 
@@ -110,7 +111,8 @@ class _Stacks:
         self.keys = [""] * len(inputs)
         for recording in inputs.recordings(reading):
             key = key_of("stack", recording.reel.key)
-            jobs.append(Job(partial(_stack, recording.reel), {"stack": key}, recording.clips))
+            view = reading.method.view(recording.reel.shape, depth=False)
+            jobs.append(Job(partial(_stack, recording.reel, view), {"stack": key}, recording.clips))
             for clip in recording.clips:
                 self.keys[clip] = key
         scratch = Scratch(runner.cache.entries)

@@ -104,8 +104,11 @@ class Method(ABC):
         return FisherPooling(self.recipe.fisher)
 
     def view(self, shape: tuple[int, ...], *, depth: bool) -> WorkingView:
-        """What brings pictures of `shape` (H, W), which may be `depth`, to working size."""
-        return WorkingView(self.recipe.motion, depth, shape)
+        """What brings pictures of `shape` (H, W), which may be `depth`, to working size.
+
+        It also applies the region and the range of depth.
+        """
+        return WorkingView(self.recipe.motion, depth, shape, self.recipe.view)
 
     def event_images(self) -> tuple[str, float]:
         """The kind of the images that events are shown to it as, and their window in ms."""
@@ -184,7 +187,13 @@ class _EveryFewFrames:
 
 
 def whole_picture(values: Mapping[str, np.ndarray], shape: tuple[int, ...], tick: int) -> Batch:
-    """The batch of descriptors that are about all of a picture of `shape` (H, W), at `tick`."""
+    """The batch of descriptors that are about all of a picture of `shape` (H, W), at `tick`.
+
+    Args:
+        values: By channel, (n, D) descriptors or one (D,), with the same n for each.
+        shape: The working picture's.
+        tick: When the picture is shown.
+    """
     arrays = {name: np.array(own, np.float32, order="C", ndmin=2) for name, own in values.items()}
     count = len(next(iter(arrays.values())))
     centre = np.array([shape[1] / 2, shape[0] / 2, tick], np.float32)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from mfhodg.datasets.motion._params import MotionParams
 from mfhodg.datasets.motion._view import WorkingView
 from mfhodg.encoding.cnn._params import Backbone
 from mfhodg.errors import bad_input
@@ -54,7 +53,7 @@ class NetworkMethod(Method):
         return self.network.width
 
     def view(self, shape: tuple[int, ...], *, depth: bool) -> WorkingView:
-        return WorkingView(MotionParams(max_side_px=0), depth, shape)  # the network has its own
+        return WorkingView.unscaled(shape, self.recipe.view, depth=depth)  # it has its own size
 
     def configuration(self) -> str:
         backbone = self.backbone

@@ -1,0 +1,1 @@
+"""What lets a model meet another camera: its working view, and copies of its training clips."""
