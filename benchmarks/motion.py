@@ -1,6 +1,8 @@
 """How well the motion fields of videos agree with dense optical flow, codec by codec."""
 
 import tempfile
+from collections.abc import Iterator
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -31,65 +33,54 @@ CODECS = {
 def main(videos: tuple[Path, ...], out: Path, force: bool) -> None:
     import pandas as pd
 
-    from mfhodg.benchmarks.report import _tables as tables
     from mfhodg.benchmarks.report._csv import write_table
+    from mfhodg.benchmarks.report._tables import as_text
     from mfhodg.export._writer import output_folder, write_record
     from mfhodg.runtime._machine import machine, versions
 
     output = output_folder(out, names=["motion.csv"], inputs=videos, force=force)
     with output as folder, tempfile.TemporaryDirectory() as scratch:
-        table = pd.DataFrame(
-            [line for video in videos for line in _lines(video, Path(scratch))]
-        ).round(2)
+        lines = [line for video in videos for line in _lines(video, Path(scratch))]
+        table = pd.DataFrame(lines).round(2)
         write_table(folder / "motion.csv", table)
         write_record(folder, {"format_version": 1, "versions": versions(), "machine": machine()})
-    means = table.groupby("codec", sort=False)[
-        ["median_error_px", "within_1px", "own_vectors"]
-    ].mean()
-    click.echo(
-        tables.as_text(
-            "Moving blocks against Farnebäck flow, mean over the videos",
-            [means.round(2).reset_index()],
-            [],
-        )
-    )
+    means = table.groupby("codec", sort=False).mean(numeric_only=True).round(2).reset_index()
+    click.echo(as_text("Moving blocks against Farnebäck flow, mean over the videos", [means], []))
 
 
-def _lines(video: Path, scratch: Path) -> list[dict[str, Any]]:
+def _lines(video: Path, scratch: Path) -> Iterator[dict[str, Any]]:
     """The video as it is, and its frames coded again in each of `CODECS`."""
-    from itertools import islice, pairwise
-
     import numpy as np
 
-    from mfhodg._extraction import motion_fields
     from mfhodg.datasets.frames._sources import read_images
     from mfhodg.datasets.frames._writing import write_video
 
     frames = list(islice(read_images(video, depth=False), MAX_FRAMES))
-    dense, lines = np.array([_dense(*pair) for pair in pairwise(frames)]), []
-    if not len(dense) or not (moving := np.linalg.norm(dense, axis=3) > MOVING_PX).any():
+    dense = np.array([_dense(*pair) for pair in pairwise(frames)])
+    if not len(dense) or np.linalg.norm(dense, axis=3).max(initial=0) <= MOVING_PX:
         raise bad_input(video, "nothing moves in its first frames", "Give another video")
+    yield {"video": video.name, "codec": "as it is", **_agreement(video, dense)}
     even = [frame[: len(frame) // 2 * 2, : frame.shape[1] // 2 * 2] for frame in frames]
-    for name in ["as it is", *CODECS]:
-        path = (
-            video
-            if name not in CODECS
-            else write_video(scratch / f"copy.{CODECS[name][0]}", even, *CODECS[name][1:], fps=25)
-        )
-        fields = list(islice(motion_fields(path), 1, len(frames)))
-        flows = np.array([field.flow_px[: dense.shape[1], : dense.shape[2]] for field in fields])
-        errors = np.linalg.norm(flows - dense, axis=3)[moving]
-        own = 100 * np.mean([field.source == "stream" for field in fields])
-        lines.append(
-            {
-                "video": video.name,
-                "codec": name,
-                "median_error_px": float(np.median(errors)),
-                "within_1px": 100 * np.mean(errors < 1),
-                "own_vectors": own,
-            }
-        )
-    return lines
+    for name, (suffix, codec, options) in CODECS.items():
+        copy = write_video(scratch / f"copy.{suffix}", even, codec, options, fps=25)
+        yield {"video": video.name, "codec": name, **_agreement(copy, dense)}
+
+
+def _agreement(video: Path, dense: Any) -> dict[str, float]:
+    """A video's fields against (frames - 1, rows, cols, 2) `dense` flow, where that moves."""
+    import numpy as np
+
+    from mfhodg._extraction import motion_fields
+
+    count, rows, cols, _ = dense.shape
+    fields = list(islice(motion_fields(video), 1, count + 1))
+    flows = np.array([field.flow_px[:rows, :cols] for field in fields])
+    errors = np.linalg.norm(flows - dense, axis=3)[np.linalg.norm(dense, axis=3) > MOVING_PX]
+    return {
+        "median_error_px": float(np.median(errors)),
+        "within_1px": 100 * float(np.mean(errors < 1)),
+        "own_vectors": 100 * float(np.mean([field.source == "stream" for field in fields])),
+    }
 
 
 def _dense(before: Any, now: Any) -> Any:

@@ -30,9 +30,13 @@ def planar(flow: np.ndarray, valid: np.ndarray) -> np.ndarray:
     rows, cols = valid.shape
     planes = np.full((2, rows, padded(cols)), UNKNOWN, np.float32)
     for y in range(rows):
-        pairs, known, us, vs = flow[y].ravel(), valid[y], planes[0, y], planes[1, y]
+        pairs = flow[y].ravel()
+        known = valid[y]
+        us = planes[0, y]
+        vs = planes[1, y]
         for x in range(cols):
-            u, v = pairs[2 * x], pairs[2 * x + 1]
+            u = pairs[2 * x]
+            v = pairs[2 * x + 1]
             us[x] = u if known[x] else np.float32(UNKNOWN)
             vs[x] = v if known[x] else np.float32(UNKNOWN)
     return planes
@@ -40,12 +44,14 @@ def planar(flow: np.ndarray, valid: np.ndarray) -> np.ndarray:
 
 @kernel
 def add_gradients(plane: np.ndarray, hole: float, rows: int, columns: np.ndarray) -> None:
+    """Vote with the gradients of `plane`, of which `rows` make a unit."""
     for k in range(len(columns)):
         add_gradient_rows(plane, hole, k * rows, (k + 1) * rows, columns[k])
 
 
 @kernel
 def add_flow(flow: np.ndarray, still_px: float, rows: int, columns: np.ndarray) -> None:
+    """Vote with (2, H, W) vectors, of which `rows` make a unit."""
     for k in range(len(columns)):
         add_flow_rows(flow, still_px, k * rows, (k + 1) * rows, columns[k])
 
@@ -97,7 +103,8 @@ def layout(
         for y in range(0, rows - 2 * side + 1, stride)
         for x in range(0, cols - 2 * side + 1, stride)
     ]
-    return np.array(list(index)).reshape(-1, 3), np.array(volumes).reshape(-1, 4)
+    cells = np.array(list(index), np.int64).reshape(-1, 3)
+    return cells, np.array(volumes, np.int64).reshape(-1, 4)
 
 
 @kernel
@@ -105,7 +112,10 @@ def pool(units: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """(m, 16): each cell's histogram."""
     out = np.empty((len(cells), WIDTH), np.float32)
     for i in range(len(cells)):
-        left, top, side, votes = cells[i, 0], cells[i, 1], cells[i, 2], filled(0)
+        left = cells[i, 0]
+        top = cells[i, 1]
+        side = cells[i, 2]
+        votes = filled(0)
         for y in range(top, top + side):
             for x in range(left, left + side):
                 votes = votes + load(units, (y * units.shape[1] + x) * WIDTH)
@@ -115,7 +125,8 @@ def pool(units: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
 @inlined
 def _quad(pooled: np.ndarray, volumes: np.ndarray, i: int) -> tuple:
-    a, b = load(pooled, volumes[i, 0] * WIDTH), load(pooled, volumes[i, 1] * WIDTH)
+    a = load(pooled, volumes[i, 0] * WIDTH)
+    b = load(pooled, volumes[i, 1] * WIDTH)
     return a, b, load(pooled, volumes[i, 2] * WIDTH), load(pooled, volumes[i, 3] * WIDTH)
 
 

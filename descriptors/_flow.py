@@ -31,7 +31,8 @@ def _polynomial_filters() -> list[tuple[np.ndarray, np.ndarray]]:
     x = np.arange(-POLY_RADIUS, POLY_RADIUS + 1)
     g = np.exp(-(x**2) / (2 * POLY_SIGMA**2))
     g /= g.sum()
-    second, fourth = g @ x**2, g @ x**4
+    second = g @ x**2
+    fourth = g @ x**4
     slope = g * x / second
     curve = g * (x**2 - second) / (fourth - second**2)
     pairs = [(slope, g), (g, slope), (curve, g), (g, curve), (slope, slope)]
@@ -72,11 +73,15 @@ def _warp_row(after: np.ndarray, before: np.ndarray, flow: Flow, y: int, out: np
     """The terms of `after` where row y's pixels went; outside, no slope and the old curvature."""
     _, height, width = after.shape
     for x in range(width):
-        fx, fy = np.float32(x) + flow[0, y, x], np.float32(y) + flow[1, y, x]
+        fx = np.float32(x) + flow[0, y, x]
+        fy = np.float32(y) + flow[1, y, x]
         if 0 <= fx < width - 1 and 0 <= fy < height - 1:
-            left, top = np.uint32(fx), np.uint32(fy)
-            right, bottom = np.uint32(left + 1), np.uint32(top + 1)
-            a, b = fx - np.float32(left), fy - np.float32(top)
+            left = np.uint32(fx)
+            top = np.uint32(fy)
+            right = np.uint32(left + 1)
+            bottom = np.uint32(top + 1)
+            a = fx - np.float32(left)
+            b = fy - np.float32(top)
             for k in range(5):
                 upper = after[k, top, left] + a * (after[k, top, right] - after[k, top, left])
                 lower = after[k, bottom, left] + a * (
@@ -92,28 +97,35 @@ def _warp_row(after: np.ndarray, before: np.ndarray, flow: Flow, y: int, out: np
 def _constraints(before: np.ndarray, after: np.ndarray, flow: Flow, out: np.ndarray) -> None:
     """Each pixel's normal equations for its displacement: Gxx, Gxy, Gyy, hx and hy."""
     _, height, width = before.shape
-    along_x, along_y, moved = _trust(width), _trust(height), np.empty((5, width), np.float32)
+    along_x = _trust(width)
+    along_y = _trust(height)
+    moved = np.empty((5, width), np.float32)
     for y in range(height):
         _warp_row(after, before, flow, y, moved)
         for x in range(width):
-            trust, half = along_x[x] * along_y[y], np.float32(0.5)
+            trust = along_x[x] * along_y[y]
+            half = np.float32(0.5)
             xx = (before[2, y, x] + moved[2, x]) * half * trust
             yy = (before[3, y, x] + moved[3, x]) * half * trust
             xy = (before[4, y, x] + moved[4, x]) * half * half * trust
-            u, v = flow[0, y, x], flow[1, y, x]
+            u = flow[0, y, x]
+            v = flow[1, y, x]
             bx = (before[0, y, x] - moved[0, x]) * half * trust + xx * u + xy * v
             by = (before[1, y, x] - moved[1, x]) * half * trust + xy * u + yy * v
             out[0, y, x] = xx * xx + xy * xy
             out[1, y, x] = (xx + yy) * xy
             out[2, y, x] = yy * yy + xy * xy
-            out[3, y, x], out[4, y, x] = xx * bx + xy * by, xy * bx + yy * by
+            out[3, y, x] = xx * bx + xy * by
+            out[4, y, x] = xy * bx + yy * by
 
 
 @kernel
 def _solve(system: np.ndarray, flow: np.ndarray) -> None:
     for i in range(system.shape[1]):
         # In double precision: along an edge the determinant is a difference of near equals.
-        xx, xy, yy = np.float64(system[0, i]), np.float64(system[1, i]), np.float64(system[2, i])
+        xx = np.float64(system[0, i])
+        xy = np.float64(system[1, i])
+        yy = np.float64(system[2, i])
         inverse = 1 / (max(xx * yy - xy * xy, 0.0) + REGULARISER)
         flow[0, i] = (yy * system[3, i] - xy * system[4, i]) * inverse
         flow[1, i] = (xx * system[4, i] - xy * system[3, i]) * inverse

@@ -31,12 +31,14 @@ def sort_by_row(points: np.ndarray, shape: tuple[int, int], side: int) -> tuple:
     """For (n, 2) patch centres, kept inside the picture: an order from top to bottom, the left
     edges in that order, and where in it each top row starts."""
     height, width = shape
-    tops, starts = np.empty(len(points), np.int64), np.zeros(height + 2, np.int64)
+    tops = np.empty(len(points), np.int64)
+    starts = np.zeros(height + 2, np.int64)
     for i in range(len(points)):
         tops[i] = min(max(int(np.rint(points[i, 1])) - side // 2, 0), height - side)
         starts[tops[i] + 2] += 1
     starts = np.cumsum(starts)
-    order, lefts = np.empty_like(tops), np.empty_like(tops)
+    order = np.empty_like(tops)
+    lefts = np.empty_like(tops)
     for i in range(len(points)):
         at = starts[tops[i] + 1]
         starts[tops[i] + 1] += 1
@@ -101,11 +103,14 @@ def _serve(
     if y < side:
         return
     ring, length = integral.shape
-    top, middle = (y - side) % ring * length, (y - side // 2) % ring * length
-    bottom, step = y % ring * length, side // 2 * bins
+    top = (y - side) % ring * length
+    middle = (y - side // 2) % ring * length
+    bottom = y % ring * length
+    step = side // 2 * bins
     used = if_greater(bins, load(LANE_NUMBERS, 0), 1, 0)
     for i in range(starts[y - side], starts[y - side + 1]):
-        x, at = lefts[i] * bins, rows[i] * sums.shape[1]
+        x = lefts[i] * bins
+        at = rows[i] * sums.shape[1]
         for line in range(3):  # tracks are met in order of place, and lie anywhere in `sums`
             prefetch(sums, rows[min(i + AHEAD, len(rows) - 1)] * sums.shape[1] + line * WIDTH)
         a = (_cell(integral, top + x, middle + x, step) + floor) * used
@@ -113,7 +118,8 @@ def _serve(
         c = (_cell(integral, top + x + step, middle + x + step, step) + floor) * used
         d = (_cell(integral, middle + x + step, bottom + x + step, step) + floor) * used
         share = np.float32(1) / max(total(a + b + c + d), np.float32(1e-30))
-        a, b = load(sums, at) + root(a * share), load(sums, at + bins) + root(b * share)
+        a = load(sums, at) + root(a * share)
+        b = load(sums, at + bins) + root(b * share)
         c = load(sums, at + 2 * bins) + root(c * share)
         d = load(sums, at + 3 * bins) + root(d * share)
         store(sums, at, a)

@@ -1,7 +1,8 @@
 """HOG, HOF, MBH and HODG in space-time volumes on a grid, at motion points.
 
 After Kantorov and Laptev (CVPR 2014) and the HODG paper. Volumes overlap, so each pixel votes
-once, and a descriptor is a gather and a norm.
+once, and a descriptor is a gather and a norm. Votes are summed in units of space and periods of
+time that divide every cell and stride.
 """
 
 import math
@@ -14,34 +15,30 @@ from typing import Literal
 import numpy as np
 
 from mfhodg._lanes import WIDTH
-from mfhodg.descriptors import _cells as cells
-from mfhodg.descriptors import _change as change
+from mfhodg.descriptors._cells import describe, layout, motion, reorder
 from mfhodg.descriptors._local import (
+    MAX_CELL_FRAMES,
     SLICES,
     Allocate,
     Batch,
     bins_of,
+    check_range,
     fresh,
     length_of,
     mirror_order,
 )
-from mfhodg.descriptors._orientations import BINS, UNKNOWN, padded
+from mfhodg.descriptors._orientations import BINS
+from mfhodg.descriptors._votes import BLOCK_PX, Pooled, Votes
 from mfhodg.errors import bad_input
 
-BLOCK_PX = 8  # of the motion field
 REFERENCE_PX = 32
 MIN_SIDEWAYS_PX = 0.01  # less is rounding
-SAMPLE_PX = {
-    "hog": 2,
-    "hodg": 1,
-    "hof": BLOCK_PX,
-    "mbhx": BLOCK_PX,
-    "mbhy": BLOCK_PX,
-} | dict.fromkeys(change.KINDS, 2)
+MAX_SIZE_PX = 4096
+MAX_SIZES = 16
+MAX_STRIDE_FRAMES = 10_000
 # Weights on HOF's bins, for all that moves and for its part to the right.
 MOVING = (np.arange(WIDTH) < BINS).astype(np.float32)
 RIGHTWARD = MOVING * np.cos(np.arange(WIDTH) * 2 * np.pi / BINS).round(6).astype(np.float32)
-Pooled = dict[str, np.ndarray]  # the cells' histograms, by kind
 
 
 @dataclass(frozen=True)
@@ -69,8 +66,11 @@ class VolumeParams:
             raise bad_input(f"sizes={self.sizes}", "cells are 8 px blocks", "Use multiples of 16")
         if self.stride_px % BLOCK_PX:
             raise bad_input(f"stride_px={self.stride_px}", "it is off the grid", "Use 8, 16, ...")
-        if min(self.cell_frames, self.stride_frames) < 1:
-            raise bad_input("cell_frames or stride_frames", "it is 0", "Use 1 or more")
+        check_range("the number of volume.sizes", len(self.sizes), 1, MAX_SIZES)
+        check_range("volume.sizes", max(self.sizes), 16, MAX_SIZE_PX)
+        check_range("volume.stride_px", self.stride_px, 0, MAX_SIZE_PX)
+        check_range("volume.cell_frames", self.cell_frames, 1, MAX_CELL_FRAMES)
+        check_range("volume.stride_frames", self.stride_frames, 1, MAX_STRIDE_FRAMES)
 
     @property
     def density(self) -> float:
@@ -79,7 +79,27 @@ class VolumeParams:
 
     @property
     def length_frames(self) -> int:
+        """The frames of one volume."""
         return SLICES * self.cell_frames
+
+
+class _Grid:
+    """The volumes that fit in pictures of `shape`; a size that is too large has none.
+
+    `cells` and `volumes` are as `layout` gives them. `places` is (n, 3): the x and y of each
+    volume's centre and half its side, in pixels. `needed_px` is (n,): the motion that keeps it.
+    """
+
+    def __init__(self, params: VolumeParams, shape: tuple[int, ...]) -> None:
+        sides = [size // 2 for size in params.sizes]
+        strides = [params.stride_px or side for side in sides]
+        unit = math.gcd(*sides, *strides)
+        shapes = tuple((a // unit, b // unit) for a, b in zip(sides, strides, strict=True))
+        self.unit_px = unit
+        self.cells, self.volumes = layout(shape[0] // unit, shape[1] // unit, shapes)
+        # A volume's last cell starts at its centre, and has half its side.
+        self.places = (self.cells[self.volumes[:, 3]] * unit).astype(np.float32)
+        self.needed_px = params.motion_px * (2 * self.places[:, 2] / REFERENCE_PX) ** 2
 
 
 class VolumeDescriber:
@@ -93,34 +113,20 @@ class VolumeDescriber:
         first: int = 0,
         allocate: Allocate = fresh,
     ) -> None:
-        self._kinds, self._params, self._first = tuple(kinds), params, first
-        self._allocate = allocate
         if min(shape) < REFERENCE_PX:  # the kernels would read past the rows' ends
             raise ValueError(f"pictures of shape {shape} are too small to describe")
-        strides = [params.stride_px or size // 2 for size in params.sizes]
-        # Votes are summed in units of space and ticks of time that divide every cell and stride.
-        self._unit = unit = math.gcd(*strides, *(size // 2 for size in params.sizes))
-        self._tick = math.gcd(params.cell_frames, params.stride_frames)
-        rows, self._cols = shape[0] // unit, shape[1] // unit
-        needs_flow = params.sampling == "motion" or params.mirror
-        self._columns = {
-            kind: np.zeros(
-                (rows, bins_of(kind), padded(-(-shape[1] // SAMPLE_PX[kind]))), np.float32
-            )
-            for kind in dict.fromkeys([*kinds, "hof"] if needs_flow else kinds)
-        }
-        shapes = tuple(
-            (size // (2 * unit), s // unit) for size, s in zip(params.sizes, strides, strict=True)
-        )
-        self._cells, self._volumes = cells.layout(rows, self._cols, shapes)
-        # A volume's last cell starts at its centre, and has half its side.
-        self._places = (self._cells[self._volumes[:, 3]] * unit).astype(np.float32)
-        self._needed = params.motion_px * (2 * self._places[:, 2] / REFERENCE_PX) ** 2
-        self._per_cell = params.cell_frames // self._tick
-        self._ticks: deque[Pooled] = deque(maxlen=SLICES * self._per_cell)
+        self._kinds = tuple(kinds)
+        self._params = params
+        self._first = first
+        self._allocate = allocate
+        self._grid = _Grid(params, shape)
+        self._needs_flow = params.sampling == "motion" or params.mirror
+        voters = [*kinds, "hof"] if self._needs_flow else kinds
+        self._votes = Votes(voters, shape, unit_px=self._grid.unit_px, still_px=params.still_px)
+        self._period = math.gcd(params.cell_frames, params.stride_frames)
+        self._per_cell = params.cell_frames // self._period
+        self._periods: deque[Pooled] = deque(maxlen=SLICES * self._per_cell)
         self._slices: deque[Pooled] = deque(maxlen=(SLICES - 1) * self._per_cell + 1)
-        self._changes = [kind for kind in kinds if kind in change.KINDS]
-        self._before: tuple[np.ndarray, np.ndarray] | None = None
         self._seen = 0
 
     def push(
@@ -143,94 +149,61 @@ class VolumeDescriber:
             ticks: How many ticks of the working rate the picture stands for.
             elapsed: The ticks since the picture before.
         """
-        planes = None
-        if self._changes and pixels is not None and grey is not None:
-            planes = self._change_planes(pixels, grey, elapsed)
-        field = cells.planar(flow, valid)
+        planes = self._votes.motion_planes(flow, valid)
+        if pixels is not None:
+            planes |= self._votes.picture_planes(pixels, grey, elapsed)
         batches = []
         for _ in range(ticks):
-            self._vote(pixels, field)
-            if planes is not None:
-                self._vote_change(planes)
-            if (batch := self._advance()) is not None:
-                batches.append(batch)
+            self._votes.add(planes)
+            self._seen += 1
+            if self._seen % self._period == 0:
+                batches += self._end_period()
         return batches
-
-    def _advance(self) -> Batch | None:
-        self._seen += 1
-        if self._seen % self._tick:
-            return None
-        self._end_tick()
-        self._slices.append(_summed(list(self._ticks)[-self._per_cell :]))
-        start = self._seen - self._params.length_frames
-        if start < 0 or start % self._params.stride_frames:
-            return None
-        middle = start + self._params.length_frames // 2
-        return self._describe(list(self._slices)[:: self._per_cell], middle)
 
     def finish(self) -> list[Batch]:
         """A recording shorter than a volume is stretched to fill one."""
         if not 0 < self._seen < self._params.length_frames:
             return []
-        if self._seen % self._tick:
-            self._end_tick()
-        ticks, count = list(self._ticks), len(self._ticks)
+        periods = list(self._periods)
+        if self._seen % self._period:
+            periods.append(self._votes.collect(self._grid.cells))
+        count = len(periods)
         thirds = [(k * count // SLICES, -(-(k + 1) * count // SLICES)) for k in range(SLICES)]
-        return [self._describe([_summed(ticks[a:b]) for a, b in thirds], self._seen // 2)]
+        return [self._batch([_summed(periods[a:b]) for a, b in thirds], self._seen // 2)]
 
-    def _vote(self, pixels: np.ndarray | None, flow: np.ndarray) -> None:
-        for kind, columns in self._columns.items():
-            rows = self._unit // SAMPLE_PX[kind]
-            if kind == "hof":
-                cells.add_flow(flow, self._params.still_px, rows, columns)
-            elif kind in ("mbhx", "mbhy"):
-                cells.add_gradients(flow[int(kind == "mbhy")], UNKNOWN, rows, columns)
-            elif pixels is not None and kind == "hog":
-                cells.add_gradients(cells.halve(pixels), UNKNOWN, rows, columns)
-            elif pixels is not None and kind == "hodg":
-                cells.add_gradients(pixels, 0.0, rows, columns)
+    def _end_period(self) -> list[Batch]:
+        self._periods.append(self._votes.collect(self._grid.cells))
+        self._slices.append(_summed(list(self._periods)[-self._per_cell :]))
+        start = self._seen - self._params.length_frames
+        if start < 0 or start % self._params.stride_frames:
+            return []
+        middle = start + self._params.length_frames // 2
+        return [self._batch(list(self._slices)[:: self._per_cell], middle)]
 
-    def _change_planes(self, depth: np.ndarray, grey: np.ndarray, elapsed: float) -> np.ndarray:
-        depth_before, grey_before = self._before or (depth, grey)
-        self._before = depth, grey
-        return change.change_planes(depth, depth_before, grey, grey_before, float(elapsed))
-
-    def _vote_change(self, planes: np.ndarray) -> None:
-        for kind in self._changes:
-            cells.add_flow(
-                planes[change.KINDS.index(kind)], 0.0, self._unit // 2, self._columns[kind]
-            )
-
-    def _end_tick(self) -> None:
-        self._ticks.append(
-            {
-                kind: cells.pool(
-                    cells.drain(columns, self._unit // SAMPLE_PX[kind], self._cols), self._cells
-                )
-                for kind, columns in self._columns.items()
-            }
-        )
-
-    def _describe(self, slices: list[Pooled], middle: int) -> Batch:
-        volumes, points = self._volumes, self._places.copy()
-        if "hof" in self._columns:
+    def _batch(self, slices: list[Pooled], middle: int) -> Batch:
+        volumes = self._grid.volumes
+        points = self._grid.places.copy()
+        if self._needs_flow:
             flow = reduce(np.add, [pooled["hof"] for pooled in slices])
         if self._params.sampling == "motion":
-            kept = np.flatnonzero(cells.motion(flow, volumes, MOVING) > self._needed)
-            volumes, points = volumes.take(kept, axis=0), points.take(kept, axis=0)
-        values = {}
-        for kind in self._kinds:
-            size = len(volumes) * length_of(kind)
-            out = self._allocate(kind, size, WIDTH)
-            cells.describe(tuple(pooled[kind] for pooled in slices), bins_of(kind), volumes, out)
-            values[kind] = out[:size].reshape(len(volumes), length_of(kind))
+            kept = np.flatnonzero(motion(flow, volumes, MOVING) > self._grid.needed_px)
+            volumes = volumes.take(kept, axis=0)
+            points = points.take(kept, axis=0)
+        values = {kind: self._values(kind, slices, volumes) for kind in self._kinds}
         if self._params.mirror:
-            leftward = np.flatnonzero(cells.motion(flow, volumes, RIGHTWARD) < -MIN_SIDEWAYS_PX)
+            leftward = np.flatnonzero(motion(flow, volumes, RIGHTWARD) < -MIN_SIDEWAYS_PX)
             for kind in values.keys() - {"hof"}:
-                cells.reorder(values[kind], leftward, mirror_order(kind))
-        sizes, points[:, 2] = 2 * points[:, 2], self._first + middle
+                reorder(values[kind], leftward, mirror_order(kind))
+        sizes = 2 * points[:, 2]
+        points[:, 2] = self._first + middle
         return Batch(values, points, sizes)
 
+    def _values(self, kind: str, slices: list[Pooled], volumes: np.ndarray) -> np.ndarray:
+        size = len(volumes) * length_of(kind)
+        out = self._allocate(kind, size, WIDTH)
+        describe(tuple(pooled[kind] for pooled in slices), bins_of(kind), volumes, out)
+        return out[:size].reshape(len(volumes), length_of(kind))
 
-def _summed(ticks: list[Pooled]) -> Pooled:
-    return {kind: reduce(np.add, [tick[kind] for tick in ticks]) for kind in ticks[0]}
+
+def _summed(periods: list[Pooled]) -> Pooled:
+    return {kind: reduce(np.add, [period[kind] for period in periods]) for kind in periods[0]}

@@ -20,7 +20,8 @@ _FEATURES = getattr(config, "CPU_FEATURES", None)  # set when Numba compiles for
 # Pixels taken at once. Eight sums of 16 would not fit the registers without AVX-512.
 TILE = 16 if "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES) else 8
 LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)
-_LANE, _FAST = ir.IntType(32), ("fast",)
+_LANE = ir.IntType(32)
+_FAST = ("fast",)
 _intrinsic: Any = intrinsic  # whose stubs count the typing context among a call's arguments
 
 

@@ -23,23 +23,33 @@ class VectorEstimator:
         self._height, padded = (-(-n // MACROBLOCK_PX) * MACROBLOCK_PX for n in shape)
         self._yuv = np.full((self._height * 3 // 2, padded), 128, np.uint8)
         self._frame = av.VideoFrame.from_numpy_buffer(self._yuv, format="yuv420p")
-        self._encoder = encoder = av.CodecContext.create("mpeg4", "w")
-        encoder.width, encoder.height, encoder.pix_fmt = padded, self._height, "yuv420p"
-        encoder.time_base, encoder.gop_size = Fraction(1, 25), 2**30
-        encoder.options = {**ENCODE_OPTIONS, "qmin": str(quantiser), "qmax": str(quantiser)}
+        self._encoder = _encoder(padded, self._height, quantiser)
         self._decoder = av.CodecContext.create("mpeg4", "r")
         self._decoder.options = dict(DECODE_OPTIONS)
-        encoder.thread_count = self._decoder.thread_count = 1
+        self._decoder.thread_count = 1
         self._count = 0
 
     def push(self, grey: np.ndarray) -> CodedVectors:
+        """The vectors to the picture before; the first picture has none."""
         height, width = grey.shape
         luma = self._yuv[: self._height]
         luma[:height, :width] = grey
         luma[:height, width:] = grey[:, -1:]
         luma[height:] = luma[height - 1]
-        self._frame.pts, self._count = self._count, self._count + 1
-        frames = [
-            f for packet in self._encoder.encode(self._frame) for f in self._decoder.decode(packet)
-        ]
+        self._frame.pts = self._count
+        self._count += 1
+        packets = self._encoder.encode(self._frame)
+        frames = [frame for packet in packets for frame in self._decoder.decode(packet)]
         return CodedVectors(records_of(frames[0]) if frames else NO_RECORDS)
+
+
+def _encoder(width: int, height: int, quantiser: int) -> av.VideoCodecContext:
+    encoder = av.CodecContext.create("mpeg4", "w")
+    encoder.width = width
+    encoder.height = height
+    encoder.pix_fmt = "yuv420p"
+    encoder.time_base = Fraction(1, 25)
+    encoder.gop_size = 2**30
+    encoder.options = {**ENCODE_OPTIONS, "qmin": str(quantiser), "qmax": str(quantiser)}
+    encoder.thread_count = 1
+    return encoder

@@ -103,7 +103,8 @@ def test_variable_frame_rate_gives_a_field_per_frame(tmp_path):
         stream = container.add_stream("libx264", 25, width=192, height=144)
         for index, image in enumerate(scenes.luma(2, 0)):
             frame = av.VideoFrame.from_ndarray(image, format="gray")
-            frame.pts, frame.time_base = index + index // 3 * 4, Fraction(1, 25)
+            frame.pts = index + index // 3 * 4
+            frame.time_base = Fraction(1, 25)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     np.testing.assert_allclose(

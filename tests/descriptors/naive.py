@@ -13,7 +13,8 @@ def votes(x, y):
 def gradient_votes(plane, known=True):
     """(H, W, 8), from [1, 0, -1] gradients that touch only known pixels."""
     p = np.pad(np.where(known, np.float64(plane), np.nan), 1, constant_values=np.nan)
-    x, y = p[1:-1, 2:] - p[1:-1, :-2], p[2:, 1:-1] - p[:-2, 1:-1]
+    x = p[1:-1, 2:] - p[1:-1, :-2]
+    y = p[2:, 1:-1] - p[:-2, 1:-1]
     whole = np.isfinite(x + y + p[1:-1, 1:-1])
     return votes(np.where(whole, x, 0), np.where(whole, y, 0))
 

@@ -26,20 +26,21 @@ def test_flow_at_one_scale_equals_opencv():
 
 @pytest.mark.parametrize("kind", ["hog", "hodg", "hof"])
 def test_patches_equal_the_naive_version(kind):
-    rng, (height, width), bins = np.random.default_rng(0), (50, 75), 8 + (kind == "hof")
+    rng = np.random.default_rng(0)
+    height, width = (50, 75)
+    bins = 8 + (kind == "hof")
     points = np.float32(rng.uniform(0, (width, height), (40, 2)))
     order, lefts, starts = patches.sort_by_row(points, (height, width), 32)
-    sums, where = np.zeros((40, 4 * bins + patches.SPARE), np.float32), (order, lefts, starts, 32)
+    sums = np.zeros((40, 4 * bins + patches.SPARE), np.float32)
+    where = (order, lefts, starts, 32)
     floor = 0.0 if kind == "hodg" else 0.05
     if kind == "hof":
         field = np.float32(rng.normal(0, 1, (2, height, width)))
         patches.add_flow_patches(field, 0.4, where, sums)
         votes = naive.flow_votes(np.dstack(field))
     else:
-        plane, hole = (
-            rng.integers(0, 12, (height, width), np.uint8),
-            0.0 if kind == "hodg" else -1.0,
-        )
+        plane = rng.integers(0, 12, (height, width), np.uint8)
+        hole = 0.0 if kind == "hodg" else -1.0
         patches.add_gradient_patches(plane, hole, floor, where, sums)
         votes = naive.gradient_votes(plane, plane > hole)
     corners = np.int64(np.rint(points) - 16).clip(0, (width - 32, height - 32))
@@ -73,7 +74,8 @@ def test_agrees_with_the_authors_output(shared):
     found = mfhodg.extract(
         shared / "dense_trajectories" / "person01_boxing_d1_uncomp.avi", desc="dt"
     )
-    info, ours = reference["info"], found["dt-hog"]
+    info = reference["info"]
+    ours = found["dt-hog"]
     assert abs(len(ours.values) / len(info) - 1) < 0.1
     levels = [np.int64(np.rint(2 * np.log2(s))) for s in (ours.sizes_px / 32, info[:, 6])]
     np.testing.assert_allclose(np.bincount(levels[0]), np.bincount(levels[1]), rtol=0.15)
@@ -84,7 +86,8 @@ def test_agrees_with_the_authors_output(shared):
     matched = distance < 1
     assert matched.mean() > 0.5
     for name, one in found.items():
-        a, b = one.values[nearest[matched]], np.float32(reference[name[3:]][matched])
+        a = one.values[nearest[matched]]
+        b = np.float32(reference[name[3:]][matched])
         cosines = (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
         assert np.median(cosines) > 0.99, name
 

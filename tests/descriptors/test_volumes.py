@@ -4,7 +4,9 @@ import pytest
 import mfhodg
 from mfhodg.datasets.frames._writing import write_video
 from mfhodg.descriptors._change import JUMP_SHARE, STEP_SHARE, change_planes
-from mfhodg.descriptors._volumes import SAMPLE_PX, VolumeDescriber, VolumeParams
+from mfhodg.descriptors._volumes import VolumeDescriber, VolumeParams
+from mfhodg.descriptors._votes import SAMPLE_PX
+from mfhodg.errors import InputError
 from tests import scenes
 from tests.descriptors import naive
 
@@ -12,7 +14,8 @@ KINDS = ("hog", "hof", "mbhx", "mbhy", "hodg")
 
 
 def random_frames(count, height, width):
-    rng, blocks = np.random.default_rng(0), (-(-height // 8), -(-width // 8))
+    rng = np.random.default_rng(0)
+    blocks = (-(-height // 8), -(-width // 8))
     for _ in range(count):
         pixels = np.uint8(
             rng.integers(1, 256, (height, width)) * (rng.random((height, width)) > 0.1)
@@ -43,10 +46,12 @@ def naive_votes(kind, pixels, flow, valid):
     ],
 )
 def test_volumes_equal_the_naive_version(kind, shape, params):
-    frames, describer = list(random_frames(22, *shape)), VolumeDescriber([kind], params, shape)
+    frames = list(random_frames(22, *shape))
+    describer = VolumeDescriber([kind], params, shape)
     batches = [batch for frame in frames for batch in describer.push(*frame)]
     assert len(batches) == (22 - params.length_frames) // params.stride_frames + 1
-    votes, step = np.array([naive_votes(kind, *frame) for frame in frames]), SAMPLE_PX[kind]
+    votes = np.array([naive_votes(kind, *frame) for frame in frames])
+    step = SAMPLE_PX[kind]
     for batch in batches:
         start = int(batch.points[0, 2]) - params.length_frames // 2
         slices = [v.sum(axis=0) for v in np.split(votes[start:][: params.length_frames], 3)]
@@ -108,7 +113,8 @@ def test_change_planes_equal_the_naive_version():
     share = (a - b) / np.maximum(np.maximum(now, was), 1)
     away = np.clip(share / STEP_SHARE, -1, 1) * (np.abs(share) <= JUMP_SHARE)
     dz = halved(away), halved(-np.sign(share) * (np.abs(share) > JUMP_SHARE))
-    level, change = halved(grey / 2 + grey_was / 2), halved(np.float64(grey) - grey_was)
+    level = halved(grey / 2 + grey_was / 2)
+    change = halved(np.float64(grey) - grey_was)
     wanted = [
         dz,
         (2 * np.gradient(level, axis=1), change),
@@ -119,7 +125,8 @@ def test_change_planes_equal_the_naive_version():
 
 
 def test_with_mirror_a_scene_and_its_mirror_image_differ_in_hof_alone():
-    kinds, params = [*KINDS, "dz", "xt", "yt"], VolumeParams(sampling="all", mirror=True)
+    kinds = [*KINDS, "dz", "xt", "yt"]
+    params = VolumeParams(sampling="all", mirror=True)
     plain, mirrored = (VolumeDescriber(kinds, params, (32, 32)) for _ in range(2))
     for pixels, flow, valid in random_frames(15, 32, 32):
         a = plain.push(pixels, flow, valid, pixels)
@@ -128,3 +135,35 @@ def test_with_mirror_a_scene_and_its_mirror_image_differ_in_hof_alone():
     assert [k for k in kinds if not np.allclose(a[0].values[k], b[0].values[k], atol=1e-4)] == [
         "hof"
     ]
+
+
+def test_a_picture_of_three_ticks_counts_as_three_pictures():
+    params = VolumeParams(cell_frames=2, stride_frames=1, sampling="all")
+    at_once, one_by_one = (VolumeDescriber(KINDS, params, (32, 48), 10) for _ in range(2))
+    frames = list(random_frames(4, 32, 48))
+    found = [batch for frame in frames for batch in at_once.push(*frame, ticks=3)]
+    wanted = [batch for frame in frames for _ in range(3) for batch in one_by_one.push(*frame)]
+    assert [batch.points[0, 2] for batch in found] == list(range(13, 20))
+    for a, b in zip(found, wanted, strict=True):
+        np.testing.assert_equal(a.values, b.values)
+
+
+def test_change_is_per_tick():
+    start = scenes.depth_mm(0, 0, frames=1)[0]
+    grey = np.full(start.shape, 100, np.uint8)
+    slow = change_planes(start + 6, start, grey + 4, grey, 1.0)
+    fast = change_planes(start + 12, start, grey + 8, grey, 2.0)
+    np.testing.assert_allclose(fast, slow, rtol=0.01)
+
+
+def test_a_size_that_does_not_fit_has_no_volumes():
+    params = VolumeParams((48, 96), 1, stride_px=16, sampling="all")
+    describer = VolumeDescriber(["hog"], params, (64, 80))
+    (batch,) = describer.push(*next(random_frames(1, 64, 80)), ticks=3)
+    assert list(batch.sizes_px) == [48] * 6
+
+
+@pytest.mark.parametrize("setting", [{"sizes": (1_600_000,)}, {"cell_frames": 10**9}])
+def test_runaway_settings_are_refused(setting):
+    with pytest.raises(InputError, match="out of range"):
+        VolumeParams(**setting)
