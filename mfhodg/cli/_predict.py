@@ -76,7 +76,10 @@ def main(
     jobs: int,
     force: bool,
 ) -> None:
-    """Name the action in each VIDEO, which may also be a depth or event recording."""
+    """Name the action in each VIDEO, which may also be a depth or event recording.
+
+    The field "background" says whether it shows none of the actions that were taught.
+    """
     from mfhodg.export._answers import FORMATS
     from mfhodg.export._kinds import Kind
     from mfhodg.export._writer import OutputFile
@@ -126,7 +129,8 @@ def _labels(model: "Model", clips: list["Clip"], runner: "Runner") -> list[dict[
     scores = model.scores(clips, runner)
     labels = model.classes.tolist()
     answers = []
-    for clip, values, seen in zip(clips, scores.values, scores.seen, strict=True):
+    columns = clips, scores.values, scores.seen, model.is_background(scores).tolist()
+    for clip, values, seen, is_background in zip(*columns, strict=True):
         if not seen:
             click.echo(f"Note: {clip}: {NOTHING_MOVES} in it.", err=True)
         answer = {
@@ -134,6 +138,7 @@ def _labels(model: "Model", clips: list["Clip"], runner: "Runner") -> list[dict[
             "label": labels[values.argmax()] if values.max() > values.min() else NOTHING_MOVES,
             "probability": round(float(model.head.probabilities(values).max()), 4),
             "scores": dict(zip(map(str, labels), values.round(6).tolist(), strict=True)),
+            "background": is_background,
         }
         answers.append(answer)
     return answers
@@ -148,6 +153,7 @@ def _timelines(
     inputs: list[Path],
     force: bool,
 ) -> list[dict[str, Any]]:
+    from mfhodg.export._answers import fields_of
     from mfhodg.export._subtitles import Subtitles
     from mfhodg.temporal._timeline import timelines_of
 
@@ -159,9 +165,6 @@ def _timelines(
     for clip, timeline in zip(clips, timelines, strict=True):
         apart = clip.rgb is not None and clip.depth not in (None, clip.rgb)
         for segment in timeline.segments:
-            answer = {"file": str(clip), **vars(segment)}
-            answer["probability"] = round(segment.probability, 4)
-            answer["start_s"] = round(segment.start_s, 3)
-            answer["end_s"] = round(segment.end_s, 3)
+            answer = {"file": str(clip), **fields_of(segment)}
             answers.append(answer | ({"depth": str(clip.depth)} if apart else {}))
     return answers

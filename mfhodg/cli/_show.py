@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from mfhodg.export._canvas import Canvas, Drawing
     from mfhodg.pipeline._model import Model
 
-KINDS = ("vectors", "points", "gradients", "trajectories", "events", "evidence")
+MODEL_KINDS = ("timeline", "evidence")
+KINDS = ("vectors", "points", "gradients", "trajectories", "events", *MODEL_KINDS)
 
 
 @click.command("show", cls=Command)
@@ -30,10 +31,13 @@ KINDS = ("vectors", "points", "gradients", "trajectories", "events", "evidence")
 @click.option(
     "--what",
     type=click.Choice(KINDS),
-    help="[default: vectors; evidence with a model; events for an event file]",
+    help="[default: vectors; timeline with a model; events for an event file]",
 )
 @click.option(
-    "--model", "model_file", type=PATH, help="Show the regions that drove this model's answer."
+    "--model",
+    "model_file",
+    type=PATH,
+    help="Show this model's timeline, or the evidence for its answer.",
 )
 @click.option(
     "-o", "--out", type=PATH, required=True, help="A video (.mp4) or a contact sheet (.png)."
@@ -71,12 +75,17 @@ def main(
 
     if out.suffix.lower() not in SHEETS + VIDEOS:
         raise bad_input(out, "its suffix is unknown", f"Use one of {', '.join(SHEETS + VIDEOS)}")
-    if what and (what == "evidence") != bool(model_file):
-        raise bad_input("--what evidence", "it goes with --model", "Give both, or neither")
+    if what and (what in MODEL_KINDS) != bool(model_file):
+        cause = "--model goes with timeline and evidence, and with no other"
+        raise bad_input(f"--what {what}", cause, "Add --model, or leave it out")
     output = OutputFile(out, Kind.DRAWING, inputs=[video, depth, model_file], force=force)
     if model_file:
         model = load_model(model_file).adjusted(settings)
-        shown = _evidence(model, paired(video, depth, model.streams))
+        clip = paired(video, depth, model.streams)
+        if what == "evidence":
+            shown = _evidence(model, clip)
+        else:
+            shown = _timeline(model, clip, in_depth=depth is not None)
     else:
         clip = paired(video, depth)
         shown = _seen(clip, what, recipe_of(recipe, settings), in_depth=depth is not None)
@@ -110,6 +119,25 @@ def _seen(
     return canvas, _drawing.frames(canvas), "simulated events" if clip.events is None else "events"
 
 
+def _timeline(model: "Model", clip: "Clip", *, in_depth: bool) -> tuple["Canvas", "Drawing", str]:
+    from mfhodg.export._canvas import Canvas
+    from mfhodg.export._drawing_timeline import timeline
+    from mfhodg.runtime._cache import Cache
+    from mfhodg.runtime._runner import Runner
+    from mfhodg.temporal._timeline import timelines_of
+
+    runner = Runner(Cache())
+    segments = timelines_of(model, [clip], runner)[0].segments
+    placement = model.inputs([clip], runner, timed=True).placements[0]
+    if placement.clock:
+        has_depth = "depth" in placement.streams
+        reel = placement.reel("depth" if in_depth and has_depth else placement.clock.base)
+    else:
+        reel, _ = placement.read(model.head.passes[0])
+    canvas = Canvas(reel, model.recipe)
+    return canvas, timeline(canvas, segments, model.classes.astype(str).tolist()), "timeline"
+
+
 def _evidence(model: "Model", clip: "Clip") -> tuple["Canvas", "Drawing", str]:
     from mfhodg.export._canvas import Canvas
     from mfhodg.export._drawing import evidence
@@ -126,4 +154,4 @@ def _evidence(model: "Model", clip: "Clip") -> tuple["Canvas", "Drawing", str]:
     best = int(model.head.scores(inputs, runner).values.argmax())
     canvas = Canvas(inputs.placements[0].read(passes[0])[0], model.recipe)
     drawing = evidence(canvas, model.head.readout, passes, best)
-    return canvas, drawing, f"evidence for {model.classes[best]}"
+    return canvas, drawing, f"{model.classes[best]}: red for, blue against"

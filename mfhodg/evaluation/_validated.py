@@ -1,19 +1,33 @@
 """What `mfhodg train` does: a model, with figures on clips that it has not seen."""
 
-from dataclasses import replace
+from collections import Counter
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from mfhodg._recipes import Recipe
 from mfhodg.datasets.clips import Dataset
 from mfhodg.evaluation._evaluation import Evaluation, side_of
-from mfhodg.evaluation._figures import accuracy, mean_ap
+from mfhodg.evaluation._figures import SCORE, accuracy, mean_ap
 from mfhodg.evaluation._splits import TrainingPlan, training_plan
 from mfhodg.pipeline._model import Model
 from mfhodg.runtime._runner import Runner
 from mfhodg.temporal._teaching import detecting_model
 
 SIDES = {"val": "validation", "test": "test"}
+NAMED_CLIPS = 5
+NAMED_PAIRS = 5
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A held-out clip whose `found` class outscored its `label` by `margin`."""
+
+    clip: str
+    label: str
+    found: str
+    margin: float
 
 
 def train_validated(
@@ -32,6 +46,7 @@ def train_validated(
         own = side_of(scores[~in_folds], side)
         if len(own):
             lines.append(f"{name} accuracy: {accuracy(own):.1f}% ({len(own)} clips)")
+    lines += _advice(mistakes(scores[in_folds]))
     return model, lines + [f"Note: {note}." for note in (*dataset.notes, *evaluation.notes())]
 
 
@@ -46,4 +61,30 @@ def _cross_validation(scores: pd.DataFrame, plan: TrainingPlan) -> list[str]:
         lines.append(
             f"not cross-validated, as each is in one fold only: {', '.join(plan.unscored)}"
         )
+    return lines
+
+
+def mistakes(scores: pd.DataFrame) -> list[Mistake]:
+    """Those among lines of `Evaluation.scores`, the most confident first."""
+    columns = [name for name in scores.columns if name.startswith(SCORE)]
+    classes = [name.removeprefix(SCORE) for name in columns]
+    values = scores[columns].to_numpy()
+    found = []
+    for clip, label, own in zip(scores["clip"], scores["label"], values, strict=True):
+        margin = float(own.max() - own[classes.index(label)])
+        if margin > 0:
+            found.append(Mistake(clip, label, classes[np.argmax(own)], margin))
+    return sorted(found, key=lambda mistake: -mistake.margin)
+
+
+def _advice(found: list[Mistake]) -> list[str]:
+    if not found:
+        return []
+    lines = ["most confidently wrong, so check their labels and bounds:"]
+    for one in found[:NAMED_CLIPS]:
+        lines.append(f"  {one.clip}: labelled {one.label}, looks like {one.found}")
+    lines.append("classes that get confused:")
+    pairs = Counter((one.label, one.found) for one in found)
+    for (label, other), count in pairs.most_common(NAMED_PAIRS):
+        lines.append(f"  {label} taken for {other}: {count} clip{'s' * (count > 1)}")
     return lines
