@@ -7,7 +7,7 @@ from mfhodg._settings import changed
 from mfhodg.datasets.events._params import EventParams
 from mfhodg.datasets.motion._params import MotionParams
 from mfhodg.datasets.motion._view_params import ViewParams
-from mfhodg.descriptors._trajectories import TrackParams
+from mfhodg.descriptors._tracks import TrackParams
 from mfhodg.descriptors._volumes import VolumeParams
 from mfhodg.encoding._svm import SvmParams
 from mfhodg.encoding._vocabulary import FisherParams
@@ -35,12 +35,14 @@ class Recipe:
 RECIPES = {
     "paper": Recipe(),
     "tuned": Recipe(
-        motion=MotionParams(source="estimate", max_side_px=288, min_side_px=64),
+        motion=MotionParams(
+            source="estimate", max_side_px=288, min_side_px=64, estimator="search", steady=True
+        ),
         volume=VolumeParams(
-            sizes=(48,), stride_px=8, cell_frames=4, stride_frames=2, change=True, mirror=True
+            sizes=(48, 96), stride_px=16, cell_frames=4, stride_frames=2, change=True, mirror=True
         ),
         fisher=FisherParams(
-            components=64, order=2, root=True, pca=48, whiten=0.5, samples=32_000, sample_clips=150
+            components=64, order=2, root=True, pca=48, samples=32_000, sample_clips=150
         ),
         svm=SvmParams(c=5.0, loss="squares", weigh=True),
         cnn=CnnParams("resnet18.a1_in1k", input_px=64, epochs=5, batch=32, lr=2e-3, anneal=True),

@@ -98,12 +98,13 @@ def test_rotated_video_is_turned_upright(tmp_path, codec, degrees, upright):
     assert np.abs(scenes.medians(fields) - upright).max() <= 0.3
 
 
-def test_variable_frame_rate_gives_a_field_per_frame(tmp_path):
+def test_a_gap_in_time_makes_no_jump(tmp_path):
+    moments = scenes.luma(2, 0, frames=36)
     with av.open(tmp_path / "a.mkv", "w") as container:
         stream = container.add_stream("libx264", 25, width=192, height=144)
-        for index, image in enumerate(scenes.luma(2, 0)):
-            frame = av.VideoFrame.from_ndarray(image, format="gray")
-            frame.pts = index + index // 3 * 4
+        for tick in (index + index // 3 * 4 for index in range(16)):
+            frame = av.VideoFrame.from_ndarray(moments[tick], format="gray")
+            frame.pts = tick
             frame.time_base = Fraction(1, 25)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
@@ -120,6 +121,12 @@ def test_woven_fields_give_the_motion_per_frame(tmp_path):
         tmp_path / "a.ts", woven, "mpeg2video", {**Q3, "flags": "+ilme+ildct"}, fps=25
     )
     assert np.abs(scenes.medians(mfhodg.motion_fields(path)) - (4, 3)).max() <= 0.3
+
+
+def test_a_shift_does_not_snap_to_whole_pixels_in_noisy_intra_video(tmp_path):
+    frames = scenes.luma(2.5, 0) + np.random.default_rng(0).normal(0, 8, (16, 144, 192))
+    path = write_video(tmp_path / "a.mp4", np.uint8(frames.clip(0, 255)), "libx264", {"g": "1"})
+    assert np.abs(scenes.medians(mfhodg.motion_fields(path)) - (2.5, 0)).max() < 0.1
 
 
 def test_still_is_known_and_zero(tmp_path):

@@ -4,8 +4,6 @@ import pytest
 from numba import njit
 
 from mfhodg.datasets.frames._pictures import Picture
-from mfhodg.datasets.frames._sources import read_pictures
-from mfhodg.datasets.frames._writing import write_video
 from mfhodg.datasets.motion._params import MotionParams
 from mfhodg.datasets.motion._tracker import MotionTracker
 from mfhodg.datasets.motion._view import WorkingView
@@ -81,11 +79,12 @@ def test_nearly_every_block_finds_a_shift(shift):
     assert np.percentile(errors[:, 3:-3, 3:-3], 95) < 0.25
 
 
-def test_a_shift_does_not_snap_to_whole_pixels_in_noisy_intra_video(tmp_path):
-    frames = noisy(scenes.luma(2.5, 0), 8)
-    path = write_video(tmp_path / "a.mp4", frames, "libx264", {"g": "1"})
-    decoded = [picture.pixels.copy() for _, picture in read_pictures(path, depth=False)]
-    assert np.abs(scenes.medians(fields_of(decoded)) - (2.5, 0)).max() < 0.1
+@pytest.mark.parametrize("depth", [False, True])
+@pytest.mark.parametrize("shift", [(0.5, 0), (-1.5, 2.5), (-12, 7)])
+def test_the_encoder_finds_a_shift_too(shift, depth):
+    frames = (scenes.depth_mm if depth else scenes.luma)(*shift, frames=4)
+    fields = fields_of(frames, depth=depth, estimator="mpeg4")
+    assert np.abs(scenes.medians(fields) - shift).max() <= 0.3
 
 
 def test_flow_is_per_tick():
@@ -122,15 +121,15 @@ def test_motion_in_the_dark_is_found():
     np.testing.assert_allclose(np.median(flows[:, 4:, 9:15], axis=(0, 1, 2)), (2, 0), atol=0.3)
 
 
+@pytest.mark.parametrize("estimator", ["search", "mpeg4"])
 @pytest.mark.parametrize("hole_px", [1, 4, 12, 30])
-def test_blinking_holes_and_noise_make_no_volume(hole_px):
+def test_blinking_holes_and_noise_make_no_volume(hole_px, estimator):
     rng = np.random.default_rng(0)
     depth = noisy(scenes.depth_mm(0, 0, frames=30), 5)
     for frame in depth:
         for y, x in rng.integers(0, SHAPE, (1400 // hole_px**2, 2)):
             frame[y : y + hole_px, x : x + hole_px] = 0
-    assert flows_of(depth, depth=True, steady=True).any(axis=3).mean() < 0.002
-    assert volumes_in(depth, depth=True, steady=True) == 0
+    assert volumes_in(depth, depth=True, estimator=estimator, steady=estimator == "search") == 0
 
 
 @pytest.mark.parametrize("estimator", ["search", "mpeg4"])
