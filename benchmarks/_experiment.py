@@ -31,6 +31,7 @@ from mfhodg.runtime._runner import Runner
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 2
+Groups = dict[str, Any]  # sets of parameters, by the prefix of their settings
 
 
 @dataclass(frozen=True)
@@ -69,40 +70,60 @@ def run(benchmark: Benchmark, options: Options) -> str:
 def _variants(benchmark: Benchmark, options: Options, cache: Cache) -> tuple[Path, list[_Variant]]:
     """The data's folder, and all that will be run on it. Settings are checked before the data."""
     loader = loader_of(benchmark.name)
+    chosen = _chosen(benchmark, loader, options)
+    desc = options.desc or benchmark.desc
+    descs = descs_of(desc) if desc else []
+    if options.demo:
+        root = _demo(benchmark, loader, options, cache)
+    else:
+        root = _root(benchmark, loader, options)
+    variants = []
+    for name, groups in chosen.items():
+        dataset = _loaded(loader, root, groups["protocol."])
+        if options.demo:
+            dataset = replace(dataset, name=f"{benchmark.name} (generated data)")
+        variants.append(_variant(name, dataset, descs, groups, options))
+    return root, variants
+
+
+def _chosen(benchmark: Benchmark, loader: ModuleType, options: Options) -> dict[str, Groups]:
+    """Each variant's parameters, by its name."""
     common = {**(benchmark.demo_settings if options.demo else {}), **options.settings}
-    recipe_name = str(options.recipe)
     defaults = {
-        "": recipe_of(recipe_name),
+        "": recipe_of(str(options.recipe)),
         "protocol.": loader.Protocol(),
         "evaluation.": EvaluationParams(),
     }
-    chosen = {
-        name: changed_together(defaults, {**common, **own}) for name, own in _sweep(options.sweep)
+    return {
+        name: dict(zip(defaults, changed_together(defaults, {**common, **own}), strict=True))
+        for name, own in _sweep(options.sweep)
     }
-    desc = options.desc or benchmark.desc
-    descs = descs_of(desc) if desc else []
-    root = (
-        _demo(benchmark, loader, options, cache)
-        if options.demo
-        else _root(benchmark, loader, options)
+
+
+def _loaded(loader: ModuleType, root: Path, protocol: Any) -> Dataset:
+    dataset = loader.load(root, protocol)
+    if not dataset.examples:
+        cause = ". ".join(["it holds no labelled clips", *dataset.notes])
+        raise _not_there(root, cause, loader)
+    return dataset
+
+
+def _variant(
+    name: str, dataset: Dataset, descs: list[str], groups: Groups, options: Options
+) -> _Variant:
+    setup = Setup(
+        descs=descs or [desc_for([example.clip for example in dataset.examples])],
+        recipe_name=str(options.recipe),
+        variant=name,
+        recipe=groups[""],
+        params=groups["evaluation."],
+        seed=options.seed,
+        frames=options.frames,
     )
-    variants = []
-    for name, groups in chosen.items():
-        recipe, protocol, params = groups
-        dataset = loader.load(root, protocol)
-        if not dataset.examples:
-            raise _not_there(
-                root, ". ".join(["it holds no labelled clips", *dataset.notes]), loader
-            )
-        if options.demo:
-            dataset = replace(dataset, name=f"{benchmark.name} (generated data)")
-        own = descs or [desc_for([example.clip for example in dataset.examples])]
-        setup = Setup(own, recipe_name, name, recipe, params, options.seed, options.frames)
-        settings: dict[str, Any] = {}
-        for prefix, group in zip(defaults, groups, strict=True):
-            settings |= flatten(group, prefix)
-        variants.append(_Variant(dataset, setup, settings))
-    return root, variants
+    settings: dict[str, Any] = {}
+    for prefix, group in groups.items():
+        settings |= flatten(group, prefix)
+    return _Variant(dataset, setup, settings)
 
 
 def _evaluate(task: ModuleType, variant: _Variant, runner: Runner, options: Options) -> Outcome:
@@ -156,7 +177,8 @@ def _command(benchmark: Benchmark, options: Options) -> str:
     words += [f"--set={name}={value}" for name, value in options.settings.items()]
     words += [f"--sweep={sweep}" for sweep in options.sweep]
     words += [f"--method={method}" for method in options.methods]
-    words += ["--demo"] * options.demo + ["--skip-bad"] * options.skip_bad
+    flags = {"--demo": options.demo, "--skip-bad": options.skip_bad, "--frames": options.frames}
+    words += [flag for flag, given in flags.items() if given]
     return f"mfhodg benchmark {benchmark.name} {shlex.join(words)}"
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
-from mfhodg.datasets._identity import identity, originals
+from mfhodg.datasets._identity import Originals, identity, originals
 from mfhodg.datasets.clips import Clip, Dataset, Example
 
 
@@ -40,8 +40,10 @@ def folded(dataset: Dataset, count: int) -> Dataset:
     A group stays in one fold, and so do clips that share frames, under any file name.
     """
     examples = dataset.examples
-    by, units = _units(examples)
-    units = _merged(units, _sharing_frames([example.clip for example in examples]))
+    clips = [example.clip for example in examples]
+    original = originals(source for clip in clips for source in clip.sources.values())
+    by, units = _units(examples, original)
+    units = _merged(units, _sharing_frames(clips, original))
     folds = assign_folds([e.label for e in examples], units, count or len(examples))
     pairs = zip(examples, folds, strict=True)
     examples = [replace(example, fold=fold, sides=()) for example, fold in pairs]
@@ -49,12 +51,13 @@ def folded(dataset: Dataset, count: int) -> Dataset:
     return replace(dataset, protocol=protocol, examples=examples, splits=())
 
 
-def _units(examples: Sequence[Example]) -> tuple[str, Sequence[Hashable]]:
+def _units(examples: Sequence[Example], original: Originals) -> tuple[str, Sequence[Hashable]]:
     """What stays together, in a word, and each example's."""
     if examples[0].group:
         return "group", [example.group for example in examples]
     # Clips cut from one recording are too alike to be parted.
-    recordings = [identity(next(iter(e.clip.sources.values()))) for e in examples]
+    firsts = (next(iter(example.clip.sources.values())) for example in examples)
+    recordings = [original[identity(source)] for source in firsts]
     if 1 < len(set(recordings)) < len(examples):
         return "recording", recordings
     return "clip", range(len(examples))
@@ -75,9 +78,8 @@ def _merged(units: Sequence[Hashable], pairs: Iterator[tuple[int, int]]) -> list
     return [root(unit) for unit in units]
 
 
-def _sharing_frames(clips: Sequence[Clip]) -> Iterator[tuple[int, int]]:
+def _sharing_frames(clips: Sequence[Clip], original: Originals) -> Iterator[tuple[int, int]]:
     """Enough pairs of overlapping clips to link all that overlap."""
-    original = originals(source for clip in clips for source in clip.sources.values())
     cut_from = defaultdict(list)
     for index, clip in enumerate(clips):
         for source in clip.sources.values():

@@ -13,6 +13,7 @@ from mfhodg.datasets.frames._sources import file_of
 
 GLIMPSE_BYTES = 1 << 16
 CHUNK_BYTES = 1 << 26
+Originals = dict[Hashable, Hashable]
 
 
 def identity(source: Source | None) -> Hashable:
@@ -42,7 +43,7 @@ def array_digest(array: np.ndarray) -> str:
     return digest.hexdigest()
 
 
-def originals(sources: Iterable[Source]) -> dict[Hashable, Hashable]:
+def originals(sources: Iterable[Source]) -> Originals:
     """For each source's `identity`, that of the first source with the same content.
 
     Only sources of equal size are opened, and only those whose middles agree are read whole.

@@ -20,7 +20,10 @@ from mfhodg.errors import bad_input
 
 if TYPE_CHECKING:
     from mfhodg._channels import Pass
+    from mfhodg.export._writer import OutputFile
     from mfhodg.pipeline._reel import Reel
+
+    Plan = Sequence[tuple[Reel, Pass]]
 
 
 @click.command("extract", cls=Command)
@@ -58,17 +61,24 @@ def main(
     """Write the local descriptors of a recording."""
     from mfhodg._extraction import plan
     from mfhodg._recipes import recipe_of
-    from mfhodg.export._descriptor_file import save_descriptors
     from mfhodg.export._kinds import Kind
     from mfhodg.export._writer import OutputFile
-    from mfhodg.pipeline._clips import paired
+    from mfhodg.pipeline._clips import missing_stream, paired
 
     if out is None and style != "text":
         raise bad_input("extract", "it has nowhere to write", "Give -o out.npz, or --format text")
     kind = Kind.TEXT if style == "text" else Kind.DESCRIPTORS
     output = OutputFile(out, kind, inputs=[video, depth], force=force) if out else None
     clip = paired(video, depth)
+    if clip.events is not None:
+        raise missing_stream(clip, "rgb")
     passes = plan(clip.rgb, clip.depth, desc, recipe_of(recipe, settings))
+    _write(passes, output, style, jobs)
+
+
+def _write(passes: "Plan", output: "OutputFile | None", style: str, jobs: int) -> None:
+    from mfhodg.export._descriptor_file import save_descriptors
+
     if output is None:
         _write_text(passes, sys.stdout.buffer)
     elif style == "text":
@@ -78,10 +88,10 @@ def main(
         with output.writing() as draft:
             counts = save_descriptors(draft, passes, jobs)
         summary = ", ".join(f"{count:,} {name}" for name, count in counts.items())
-        click.echo(f"{out}: {summary}", err=output.is_stream)
+        click.echo(f"{output.path}: {summary}", err=output.is_stream)
 
 
-def _write_text(passes: Sequence[tuple["Reel", "Pass"]], file: BinaryIO) -> None:
+def _write_text(passes: "Plan", file: BinaryIO) -> None:
     from mfhodg.export._descriptor_text import text_lines
     from mfhodg.pipeline._describe import describe_whole
 

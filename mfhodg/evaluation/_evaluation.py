@@ -1,6 +1,6 @@
 """One evaluation, for `train`, `features` and every benchmark: check, fit and score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -24,6 +24,7 @@ from mfhodg.runtime._runner import BadClips, Runner
 
 T = TypeVar("T")
 MAX_SEEDS = 1000
+COLUMNS = ["turn", "side", "desc", "seed", "split", "fold", "clip", "group", "label"]
 STAND_INS = {"events": "simulated events", "rgb": "event frames"}
 
 
@@ -89,16 +90,19 @@ class Evaluation:
         has the turn's index, and `side` is "test" or "val"."""
         scored = [np.concatenate([turn.test, turn.val]) for turn in self.turns]
         values = self.trainer.scores(desc, [self._scored_as[clips] for clips in scored])
-        lines = []
-        for t, turn in enumerate(self.turns):
-            for side, clips in (("test", turn.test), ("val", turn.val)):
-                for example in (self.dataset.examples[clip] for clip in clips):
-                    about = example.name, example.group, example.label
-                    lines.append((t, side, desc, turn.seed, turn.split, turn.fold, *about))
-        columns = ["turn", "side", "desc", "seed", "split", "fold", "clip", "group", "label"]
+        lines = [line for t in range(len(self.turns)) for line in self._lines(t, desc)]
         names = [SCORE + label for label in self.labels.classes]
         numbers = pd.DataFrame(np.concatenate(values).round(6), columns=names)
-        return pd.DataFrame(lines, columns=columns).join(numbers)
+        return pd.DataFrame(lines, columns=COLUMNS).join(numbers)
+
+    def _lines(self, t: int, desc: str) -> Iterator[tuple]:
+        """The `COLUMNS` of each clip that turn t scores."""
+        turn = self.turns[t]
+        for side, clips in (("test", turn.test), ("val", turn.val)):
+            for clip in clips:
+                example = self.dataset.examples[clip]
+                about = example.name, example.group, example.label
+                yield t, side, desc, turn.seed, turn.split, turn.fold, *about
 
     def stand_ins(self, desc: str) -> str:
         """What a desc read in place of its own stream, if anything."""
@@ -116,7 +120,7 @@ class Evaluation:
             return []
         given = {stream for example in self.dataset.examples for stream in example.clip.sources}
         unread = sorted(given - set(self.inputs.streams_read(self.inputs.passes)))
-        return [f"not used by these descriptors: {', '.join(unread)}"] * bool(unread)
+        return [f"not used by these descriptors: {', '.join(unread)}"] if unread else []
 
 
 def side_of(scores: pd.DataFrame, side: str) -> pd.DataFrame:
@@ -133,11 +137,10 @@ def skipping(
         try:
             return work(dataset), skipped
         except BadClips as error:
-            examples = dict(enumerate(dataset.examples))
-            bad = [
-                (examples.pop(k), why) for k, why in sorted(error.faults.items()) if k in examples
-            ]
-            if not (skip and bad and examples):
+            examples = list(enumerate(dataset.examples))
+            bad = [(example, error.faults[k]) for k, example in examples if k in error.faults]
+            good = [example for k, example in examples if k not in error.faults]
+            if not (skip and bad and good):
                 raise
             skipped += bad
-            dataset = replace(dataset, examples=list(examples.values()))
+            dataset = replace(dataset, examples=good)

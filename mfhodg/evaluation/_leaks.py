@@ -9,6 +9,7 @@ from mfhodg.datasets._identity import identity, originals
 from mfhodg.datasets.clips import Dataset
 from mfhodg.errors import Faults, bad_input
 from mfhodg.evaluation._splits import Turn
+from mfhodg.pipeline._clock import Span
 from mfhodg.pipeline._placement import Placement
 
 LISTED = 5
@@ -22,9 +23,16 @@ def check_leaks(
     shared = _cut_from_one_recording(placements)
     groups = sorted({group for turn in turns for group in _groups_on_both_sides(dataset, turn)})
     pairs = dict(pair for turn in turns for pair in _frames_on_both_sides(shared, turn))
-    if dataset.official:
-        notes = [f"{len(groups)} subjects are in both training and test"] * bool(groups)
-        return notes + [f"{len(pairs)} test clips share frames with a training clip"] * bool(pairs)
+    if not dataset.official:
+        _refuse(dataset, groups, pairs)
+    counts = {
+        "subjects are in both training and test": len(groups),
+        "test clips share frames with a training clip": len(pairs),
+    }
+    return [f"{count} {what}" for what, count in counts.items() if count]
+
+
+def _refuse(dataset: Dataset, groups: list[str], pairs: dict[int, int]) -> None:
     with Faults() as faults:
         for group in groups[:LISTED]:
             cause = f"the group {group!r} is in both the training and the test split"
@@ -35,7 +43,6 @@ def check_leaks(
             cause = f"{scored} is scored, but has the same frames as {taught}, which is trained on"
             remedy = f"Keep them on one side ({len(pairs)} scored clips overlap in all)"
             faults.add(bad_input(dataset.name, cause, remedy))
-    return []
 
 
 def _groups_on_both_sides(dataset: Dataset, turn: Turn) -> set[str]:
@@ -52,8 +59,17 @@ def _cut_from_one_recording(placements: Sequence[Placement]) -> list[list[Extent
         for stream, probed in placement.streams.items():
             if probed.info.frames:
                 content = original[identity(probed.source)]
-                extents[stream, content].append((*placement.spans[stream], clip))
+                extents[stream, content].append((*_own_span(placement, stream), clip))
     return [own for own in extents.values() if len(own) > 1]
+
+
+def _own_span(placement: Placement, stream: str) -> Span:
+    """Bounds that count in another stream may cut a frame in two. That is the earlier clip's."""
+    start, end = placement.spans[stream]
+    clock = placement.clock
+    if clock and stream != clock.base and stream in clock.paces and start > 0:
+        return start + 1, end
+    return start, end
 
 
 def _frames_on_both_sides(shared: list[list[Extent]], turn: Turn) -> Iterator[tuple[int, int]]:
@@ -61,7 +77,8 @@ def _frames_on_both_sides(shared: list[list[Extent]], turn: Turn) -> Iterator[tu
     taught = set(turn.train.tolist())
     scored = {*turn.test.tolist(), *turn.val.tolist()}
     for extents in shared:
-        starts, ends, clips = np.array([e for e in extents if e[2] in taught], int).reshape(-1, 3).T
+        trained = [extent for extent in extents if extent[2] in taught]
+        starts, ends, clips = np.array(trained, int).reshape(-1, 3).T
         for start, end, clip in extents:
             if clip in scored:
                 overlapping = clips[(starts < end) & (ends > start)]

@@ -95,25 +95,33 @@ class TrainingPlan:
 
 
 def training_plan(dataset: Dataset, fold_count: int) -> TrainingPlan:
+    """Given folds are kept. A given split's training side is put into `fold_count` folds."""
     own = turns_of(dataset)
     if len(dataset.splits) > 1:
         cause = f"it gives {len(own)} splits, and a model is trained on one"
         raise bad_input(dataset.name, cause, "Keep one split, or run `mfhodg benchmark custom`")
-    given = bool(dataset.splits) or any(e.fold == TRAIN_ONLY for e in dataset.examples)
-    final = own[0] if given and own else Turn(np.arange(len(dataset.examples)))
+    is_split = len(own) == 1 and len(own[0].train) > 0
+    final = own[0] if dataset.splits or is_split else Turn(np.arange(len(dataset.examples)))
     check_classes(dataset, [final])
     taught = replace(dataset, examples=[dataset.examples[k] for k in final.train])
-    if given:
+    if is_split:
         taught = folded(taught, fold_count)
-    labels = np.array([example.label for example in taught.examples])
-    folds = []
+    folds, unscored = _scorable(taught)
+    folds = [replace(t, train=final.train[t.train], test=final.train[t.test]) for t in folds]
+    return TrainingPlan(folds, final, taught.protocol, unscored)
+
+
+def _scorable(dataset: Dataset) -> tuple[list[Turn], list[str]]:
+    """Its turns with only the test clips whose class they teach, and the classes left unscored."""
+    labels = np.array([example.label for example in dataset.examples])
+    turns = []
     scored = set()
-    for turn in turns_of(taught):
+    for turn in turns_of(dataset):
         known = labels[turn.train]
         test = turn.test[np.isin(labels[turn.test], known)]
         if len(test) and len(set(known)) > 1:
-            folds.append(replace(turn, train=final.train[turn.train], test=final.train[test]))
+            turns.append(replace(turn, test=test))
             scored.update(labels[test].tolist())
     unscored = sorted(set(labels.tolist()) - scored)
     # A lone class would be scored against nothing, and always be right.
-    return TrainingPlan(folds if len(scored) > 1 else [], final, taught.protocol, unscored)
+    return (turns if len(scored) > 1 else []), unscored

@@ -1,7 +1,7 @@
 """Per-frame features, in the layout that action segmentation code such as MS-TCN reads."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,11 +17,13 @@ from mfhodg.evaluation._evaluation import Evaluation
 from mfhodg.evaluation._metrics import BACKGROUND
 from mfhodg.evaluation._splits import Turn, turn_numbered
 from mfhodg.export._writer import OutputSet, sources_of, write_record
+from mfhodg.pipeline._inputs import Inputs
 from mfhodg.runtime._runner import Job, Runner
 from mfhodg.temporal._frame_features import fit_projection, frame_features
 from mfhodg.temporal._recordings import by_recording, frames_of, true_labels
 
 FORMAT_VERSION = 1
+RECORD = "features.json"
 
 
 @dataclass(frozen=True)
@@ -47,53 +49,78 @@ def write_features(
     """Gives the notes that the user should see."""
     _check_streams(dataset, params.desc, recipe)
     turn = turn_numbered(dataset, params.fold)
-    members = by_recording(dataset.examples)
-    names = _file_names([dataset.examples[own[0]] for own in members])
-    whole_turn = _by_recording(turn, members)
-    lists = _lists(dataset, names, whole_turn, params.fold)
-    files = [f for name in names for f in (f"features/{name}.npy", f"groundTruth/{name}.txt")]
+    layout = _Layout(dataset, turn, params.fold)
     _check_fold(out, params.fold)
-    output = OutputSet(
-        out, [*files, *lists, "features.json"], inputs=sources_of(dataset), force=force
-    )
+    output = OutputSet(out, layout.files(), inputs=sources_of(dataset), force=force)
     timed = any(example.clip.is_cut for example in dataset.examples)
-    clips = Evaluation(dataset, [turn], [params.desc], recipe, runner, timed=timed).inputs
-    firsts = (dataset.examples[own[0]] for own in members)
-    wholes = replace(dataset, examples=[replace(e, clip=e.clip.whole()) for e in firsts])
-    evaluation = Evaluation(wholes, [whole_turn], [params.desc], recipe, runner, timed=timed)
-    recordings = evaluation.trainer.inputs(0)
-    sizes = params.dimensions, params.window_frames
-    readout = fit_projection(recordings, whole_turn.train, *sizes, runner, params.seed)
-    threaded = any(reading.method.threaded for reading in readout.passes)
-    jobs = [
-        Job(
-            partial(frame_features, readout, one, sizes[1]),
-            {"features": None},
-            (k,),
-            threaded=threaded,
-        )
-        for k, one in enumerate(recordings.placements)
-    ]
-    words = _words(dataset)
+    checked = partial(Evaluation, descs=[params.desc], recipe=recipe, runner=runner, timed=timed)
+    clips = checked(dataset, [turn]).inputs
+    wholes = checked(layout.wholes, [layout.turn])
+    recordings = wholes.trainer.inputs(0)
     with output.writing() as draft:
-        for name, lines in lists.items():
+        for number, values in _features(recordings, layout.turn.train, params, runner):
+            layout.write_recording(draft, number, values, clips)
+        for name, lines in layout.lists.items():
             _write_lines(draft / name, lines)
-        (draft / "features").mkdir()
-        for job, results in runner.run("features", jobs):
-            (k,) = job.clips
-            values = results["features"]["values"]
-            np.save(draft / "features" / f"{names[k]}.npy", values)
-            spans = [frames_of(clips.placements[clip], clips.passes) for clip in members[k]]
-            labels = [words[dataset.examples[clip].label] for clip in members[k]]
-            truth = true_labels(list(zip(spans, labels, strict=True)), values.shape[1])
-            _write_lines(draft / "groundTruth" / f"{names[k]}.txt", truth)
-        about = {
-            "format_version": FORMAT_VERSION,
-            **asdict(params),
-            "settings": flatten(recordings.recipe),
-        }
-        write_record(draft, about, "features.json")
-    return [*dataset.notes, *evaluation.notes()]
+        about = {"format_version": FORMAT_VERSION, **asdict(params)}
+        write_record(draft, about | {"settings": flatten(recordings.recipe)}, RECORD)
+    return [*dataset.notes, *wholes.notes()]
+
+
+class _Layout:
+    """A dataset as whole recordings, and their files.
+
+    Attributes:
+        wholes: The dataset with an example for each recording.
+        turn: Which of those are on each side.
+        lists: The lines of the mapping and of each side's bundle, by file.
+    """
+
+    def __init__(self, dataset: Dataset, turn: Turn, fold: int) -> None:
+        self._examples = dataset.examples
+        self._members = by_recording(dataset.examples)
+        firsts = [dataset.examples[own[0]] for own in self._members]
+        self._names = _file_names(firsts)
+        self._words = _words(dataset)
+        self.wholes = replace(dataset, examples=[replace(e, clip=e.clip.whole()) for e in firsts])
+        self.turn = _by_recording(turn, self._members)
+        self.lists = {"mapping.txt": [f"{k} {word}" for k, word in enumerate(self._words.values())]}
+        for side in ("train", "test", "val"):
+            lines = [f"{self._names[k]}.txt" for k in getattr(self.turn, side)]
+            if lines or side == "test":
+                self.lists[f"splits/{side}.split{fold}.bundle"] = lines
+
+    def files(self) -> list[str]:
+        values = [f"features/{name}.npy" for name in self._names]
+        truths = [f"groundTruth/{name}.txt" for name in self._names]
+        return [*values, *truths, *self.lists, RECORD]
+
+    def write_recording(self, folder: Path, number: int, values: np.ndarray, clips: Inputs) -> None:
+        """Its (dimensions, frames) `values`, and each frame's label from the checked `clips`."""
+        name = self._names[number]
+        (folder / "features").mkdir(exist_ok=True)
+        np.save(folder / "features" / f"{name}.npy", values)
+        stretches = [
+            (frames_of(clips.placements[k], clips.passes), self._words[self._examples[k].label])
+            for k in self._members[number]
+        ]
+        truth = true_labels(stretches, values.shape[1])
+        _write_lines(folder / "groundTruth" / f"{name}.txt", truth)
+
+
+def _features(
+    recordings: Inputs, training: np.ndarray, params: FeatureParams, runner: Runner
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Each recording's number and its (dimensions, frames) values, in any order."""
+    window = params.window_frames
+    readout = fit_projection(recordings, training, params.dimensions, window, runner, params.seed)
+    threaded = any(reading.method.threaded for reading in readout.passes)
+    jobs = []
+    for number, placement in enumerate(recordings.placements):
+        work = partial(frame_features, readout, placement, window)
+        jobs.append(Job(work, {"features": None}, (number,), threaded=threaded))
+    for job, results in runner.run("features", jobs):
+        yield job.clips[0], results["features"]["values"]
 
 
 def _check_streams(dataset: Dataset, desc: str, recipe: Recipe) -> None:
@@ -124,16 +151,6 @@ def _by_recording(turn: Turn, members: list[list[int]]) -> Turn:
         cause = "it leaves no whole recording to train on"
         raise bad_input(f"fold {turn.fold}", cause, "Choose another, or add recordings")
     return replace(turn, train=train, test=test, val=val)
-
-
-def _lists(dataset: Dataset, names: list[str], turn: Turn, fold: int) -> dict[str, list[str]]:
-    """The lines of the mapping and of each side's bundle, by file."""
-    sides = {"train": turn.train, "test": turn.test} | ({"val": turn.val} if len(turn.val) else {})
-    lists = {
-        f"splits/{side}.split{fold}.bundle": [f"{names[k]}.txt" for k in own]
-        for side, own in sides.items()
-    }
-    return lists | {"mapping.txt": [f"{k} {w}" for k, w in enumerate(_words(dataset).values())]}
 
 
 def _distinct(names: list[str]) -> list[str]:

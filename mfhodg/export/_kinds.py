@@ -7,12 +7,18 @@ from contextlib import suppress
 from enum import Enum
 from pathlib import Path
 
+from mfhodg.datasets._text import find_header
+from mfhodg.datasets.events._columns import names_events
+from mfhodg.datasets.labels._columns import is_header
 from mfhodg.pipeline._model_file import is_model
 
 SIGNATURE = "Drawn by mfhodg"  # in the metadata of its pictures and videos
 GLIMPSE_BYTES = 1 << 16
+HEADER_LINES = 20
 CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
-TEXT_HEADERS = re.compile(r"YUV4MPEG|#!AER|% |P[1-6]\s")  # of recordings
+# How XML and the recordings with a header of text begin, and a line of events without a header.
+OTHERS_START = re.compile(r"\s*<|YUV4MPEG|#!AER|% |P[1-6]\s|(-?[\d.]+[,; \t]+){3}-?[\d.]+\r?\n")
+TOOLS_KEYS = re.compile(r'"(annotations?|observations|annotator|project_format_version)"\s*:')
 
 
 class Kind(Enum):
@@ -27,6 +33,7 @@ class Kind(Enum):
 
 
 def kind_of(path: Path) -> Kind:
+    """By what the file holds, whatever its name."""
     if is_model(path):
         return Kind.MODEL
     with suppress(Exception), zipfile.ZipFile(path) as archive:
@@ -38,19 +45,23 @@ def kind_of(path: Path) -> Kind:
         end = file.read()
     with suppress(UnicodeDecodeError):
         text = codecs.getincrementaldecoder("utf-8-sig")().decode(start)
-        if not CONTROL.search(text) and not TEXT_HEADERS.match(text):
+        if not CONTROL.search(text):
             return _kind_of_text(text)
     return Kind.DRAWING if SIGNATURE.encode() in start + end else Kind.OTHER
 
 
 def _kind_of_text(text: str) -> Kind:
     """Tables of events are recordings, and labels are a user's work."""
-    if text.lstrip().startswith("<"):
+    lines = text.splitlines()[:HEADER_LINES]
+    if OTHERS_START.match(text) or find_header(lines, names_events):
         return Kind.OTHER
-    for line in text.lower().splitlines()[:20]:
-        cells = {cell.strip(' "') for cell in re.split(r"[,;\t|]", line)}
-        if {"x", "y"} <= cells or {"xs", "ys"} <= cells:
-            return Kind.OTHER
-        if "label" in cells and "probability" not in cells:
-            return Kind.LABELS
+    if TOOLS_KEYS.search(text) or find_header(lines, _names_labels):
+        return Kind.LABELS
     return Kind.TEXT
+
+
+def _names_labels(names: list[str]) -> bool:
+    """A model's answers have labels too, but each with its probability."""
+    if "probability" in names:
+        return False
+    return "label" in names or is_header(names)

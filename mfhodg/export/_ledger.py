@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,6 +25,7 @@ RECORDED = (
 )
 SAME_RUN_SECONDS = 60
 TABLE_STARTS = (b"dataset,", b"desc,", b"method,", b"work,", b"video,")
+Digests = dict[str, str]  # each file's, by its name relative to the ledger's folder
 
 
 def digest_of(path: Path) -> str:
@@ -33,39 +33,52 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_ledger(ledger: Path, digests: Mapping[str, str]) -> None:
-    """`digests` has each file's, by its name relative to the ledger's folder."""
-    if not digests:
+def write_ledger(ledger: Path, files: Digests, *, earlier: Digests | None = None) -> None:
+    """While `files` take the place of `earlier` ones, it lists both, in case that is stopped."""
+    if not (files or earlier):
         ledger.unlink(missing_ok=True)
         return
+    content = {"format_version": FORMAT_VERSION, "files": files, "earlier": earlier or {}}
     with replacing(ledger) as draft:
-        draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "files": digests}), "utf-8")
+        draft.write_text(json.dumps(content), "utf-8")
 
 
-def written_earlier(ledger: Path) -> set[str]:
-    """The names of the files that an earlier run wrote, and that nobody has changed since."""
+def written_earlier(ledger: Path) -> Digests:
+    """The files that an earlier run wrote, and that nobody has changed since."""
     folder = ledger.parent
-    if not ledger.exists():
-        return _recorded(folder) if ledger.name == FOLDER_LEDGER else set()
-    try:
-        listed = dict(json.loads(ledger.read_text("utf-8"))["files"])
-    except (ValueError, LookupError, TypeError):
-        return set()
-    inside = [name for name in listed if not (os.path.isabs(name) or ".." in Path(name).parts)]
-    there = [name for name in inside if (folder / name).is_file()]
-    return {name for name in there if digest_of(folder / name) == listed[name]}
+    if not ledger.exists() and ledger.name == FOLDER_LEDGER:
+        return {path.relative_to(folder).as_posix(): digest_of(path) for path in _recorded(folder)}
+    found = {}
+    for name, digest in _listed(ledger):
+        is_inside = not os.path.isabs(name) and ".." not in Path(name).parts
+        if is_inside and (folder / name).is_file() and digest_of(folder / name) == digest:
+            found[name] = digest
+    return found
 
 
-def _recorded(folder: Path) -> set[str]:
+def _listed(ledger: Path) -> list[tuple[str, str]]:
+    """Names and digests. A missing or damaged ledger has none."""
+    with suppress(FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
+        content = json.loads(ledger.read_text("utf-8"))
+        return [*content["files"].items(), *content.get("earlier", {}).items()]
+    return []
+
+
+def _recorded(folder: Path) -> list[Path]:
     """The files that were written along with a record of mfhodg's."""
     for name in RECORDS:
-        with suppress(OSError, ValueError, TypeError):
-            record = json.loads((folder / name).read_text("utf-8"))
-            if "format_version" in record and ("versions" in record or "window_frames" in record):
-                written = (folder / name).stat().st_mtime
-                found = (path for pattern in RECORDED for path in folder.glob(pattern))
-                return {p.relative_to(folder).as_posix() for p in found if _of_run(p, written)}
-    return set()
+        if _is_record(folder / name):
+            written = (folder / name).stat().st_mtime
+            found = (path for pattern in RECORDED for path in folder.glob(pattern))
+            return [path for path in found if path.is_file() and _of_run(path, written)]
+    return []
+
+
+def _is_record(path: Path) -> bool:
+    with suppress(OSError, ValueError, TypeError):
+        record = json.loads(path.read_text("utf-8"))
+        return "format_version" in record and ("versions" in record or "window_frames" in record)
+    return False
 
 
 def _of_run(path: Path, written: float) -> bool:

@@ -16,11 +16,12 @@ from pathlib import Path
 from mfhodg._atomic import draft_beside, replacing
 from mfhodg.datasets.clips import Dataset, Joined, NamedFrames, Source
 from mfhodg.datasets.frames._sources import file_of
-from mfhodg.errors import Faults, InputError, bad_input
+from mfhodg.errors import Faults, bad_input
 from mfhodg.export._kinds import Kind, kind_of
-from mfhodg.export._ledger import FOLDER_LEDGER, digest_of, write_ledger, written_earlier
+from mfhodg.export._ledger import FOLDER_LEDGER, Digests, digest_of, write_ledger, written_earlier
 
 FORCE = "Choose another name, or give --force to replace it"
+FRAME_KINDS = (Kind.OTHER, Kind.DRAWING)
 Inputs = Iterable[Source | None]
 
 
@@ -49,14 +50,19 @@ def _inode(path: Path) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def _check_not_inputs(paths: Sequence[Path], inputs: Inputs) -> None:
-    """Refuse to replace an input, or a file in a folder of frames that is one."""
+def _inputs_among(paths: Sequence[Path], inputs: Inputs) -> Iterator[Path]:
+    """Those that are an input under any name, or a frame in a folder that is one."""
     existing = [path for path in paths if path.is_file()]
     read = {_inode(home) for home in set(_homes(inputs))} if existing else set()
     for path in existing:
-        a_frame = _inode(path.resolve().parent) in read and kind_of(path) is Kind.OTHER
-        if a_frame or _inode(path) in read:
-            raise bad_input(path, "it is also the input", "Choose another name for the output")
+        in_read_folder = _inode(path.resolve().parent) in read
+        if _inode(path) in read or (in_read_folder and kind_of(path) in FRAME_KINDS):
+            yield path
+
+
+def _check_not_inputs(paths: Sequence[Path], inputs: Inputs) -> None:
+    for path in _inputs_among(paths, inputs):
+        raise bad_input(path, "it is also the input", "Choose another name for the output")
 
 
 def _is_stream(path: Path) -> bool:
@@ -87,6 +93,14 @@ def _check_writable(folder: Path, path: Path) -> None:
         tempfile.TemporaryFile(dir=folder).close()
 
 
+def _check_replaceable(path: Path, kind: Kind) -> None:
+    if not path.stat().st_mode & stat.S_IWUSR:
+        raise bad_input(path, "it is read-only", FORCE)
+    found = kind_of(path) if _has_content(path) else kind
+    if found is not kind:
+        raise bad_input(path, f"it is {found.value}, and {kind.value} would replace it", FORCE)
+
+
 class OutputFile:
     """A file of `kind` that the user has named. Making one refuses all that may not be replaced."""
 
@@ -101,12 +115,7 @@ class OutputFile:
             return
         _check_not_inputs([self.path], inputs)
         if self.path.exists() and not force:
-            if not self.path.stat().st_mode & stat.S_IWUSR:
-                raise bad_input(path, "it is read-only", FORCE)
-            if _has_content(self.path) and (found := kind_of(self.path)) is not kind:
-                raise bad_input(
-                    path, f"it is {found.value}, and {kind.value} would replace it", FORCE
-                )
+            _check_replaceable(self.path, kind)
         _check_writable(self.path.resolve().parent, self.path)
 
     @contextmanager
@@ -158,7 +167,7 @@ class OutputSet:
         self._check(list(names), written_earlier(self._ledger))
         _check_writable(folder, folder)
 
-    def _check(self, names: Sequence[str], earlier: set[str]) -> None:
+    def _check(self, names: Sequence[str], earlier: Digests) -> None:
         _check_not_inputs([self._folder / name for name in names], self._inputs)
         with Faults() as faults:
             for name in names:
@@ -185,16 +194,21 @@ class OutputSet:
         digests = {path.relative_to(draft).as_posix(): digest_of(path) for path in files}
         earlier = written_earlier(self._ledger)
         self._check(list(digests), earlier)
-        for name in earlier - set(digests):
-            with suppress(InputError, OSError):  # an input stays, as does a folder that holds more
-                _check_not_inputs([self._folder / name], self._inputs)
-                (self._folder / name).unlink()
-                if "/" in name:
-                    (self._folder / name).parent.rmdir()
+        write_ledger(self._ledger, digests, earlier=earlier)
+        self._remove([name for name in earlier if name not in digests])
         for name in digests:
             with _draft_of(self._folder / name) as target:
                 shutil.move(draft / name, target)
         write_ledger(self._ledger, digests)
+
+    def _remove(self, names: list[str]) -> None:
+        """An input stays, as does a folder that holds more."""
+        paths = [self._folder / name for name in names]
+        for path in set(paths) - set(_inputs_among(paths, self._inputs)):
+            with suppress(OSError):
+                path.unlink()
+                if path.parent != self._folder:
+                    path.parent.rmdir()
 
 
 @contextmanager

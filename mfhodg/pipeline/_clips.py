@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -32,21 +32,22 @@ def clip_of(item: Any, wanted: Sequence[str] = ()) -> Clip:
 
 def clips_of(items: Item | Iterable[Item], wanted: Sequence[str] = ()) -> list[Clip]:
     """A clip for each item, with all their faults at once. One recording stands for itself."""
-    if isinstance(items, Clip | str | os.PathLike) or _is_one_recording(items):
+    if not _is_several(items):
         return [clip_of(items, wanted)]
     clips = []
     with Faults() as faults:
-        for item in items:
+        for item in cast(Iterable[Item], items):
             with faults.catch():
                 clips.append(clip_of(item, wanted))
     return clips
 
 
-def _is_one_recording(items: object) -> bool:
+def _is_several(items: object) -> bool:
+    """An array is one recording if it holds events, (T, H, W) or (T, H, W, channels)."""
     if not isinstance(items, np.ndarray):
-        return False
+        return isinstance(items, Iterable) and not isinstance(items, str)
     in_colour = items.ndim == 4 and items.shape[3] <= 4
-    return bool(items.dtype.names) or items.ndim == 3 or in_colour
+    return not (items.dtype.names or items.ndim in (0, 3) or in_colour)
 
 
 def missing_stream(clip: Clip, stream: str) -> Exception:
@@ -58,7 +59,6 @@ def missing_stream(clip: Clip, stream: str) -> Exception:
 def paired(video: Any, depth: Any, wanted: Sequence[str] = ()) -> Clip:
     """The clip of a command's VIDEO and --depth, either of which may be None."""
     if video is None and depth is None:
-        raise bad_input(
-            "the command", "it has no recording", "Give a video, a depth stream or both"
-        )
+        remedy = "Give a video, a depth stream or both"
+        raise bad_input("the command", "it has no recording", remedy)
     return clip_of(video, wanted) if depth is None else Clip(video, depth)

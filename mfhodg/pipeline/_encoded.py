@@ -100,9 +100,7 @@ class Encoded:
             for channel, arrays in results.items():
                 counts[channel][list(job.clips)] = arrays["counts"]
                 motion[channel].update(from_json(arrays["motion"]))
-                for matrix, own in zip(vectors[channel], arrays["vectors"], strict=True):
-                    for clip, vector in zip(job.clips, own, strict=True):
-                        matrix.write(clip, vector)
+                _write(vectors[channel], job.clips, arrays["vectors"])
         self._vectors |= vectors
         self.counts |= counts
         self.motion |= {channel: dict(sorted(own.items())) for channel, own in motion.items()}
@@ -153,3 +151,10 @@ class Encoded:
         matrix = DiskMatrix(self._scratch, (len(gram), len(gram)))
         matrix.write(0, gram)
         self._grams[channel, t] = matrix
+
+
+def _write(matrices: list[DiskMatrix], clips: Sequence[int], vectors: np.ndarray) -> None:
+    """`vectors` is (matrices, clips, D)."""
+    for matrix, own in zip(matrices, vectors, strict=True):
+        for clip, vector in zip(clips, own, strict=True):
+            matrix.write(clip, vector)

@@ -64,11 +64,14 @@ class _Keeper:
             elif values:
                 held[number].append(values)
         if self._cache and any(held):
-            counts = np.array([sum(len(next(iter(v.values()))) for v in own) for own in held])
-            for channel, key in self._keys.items():
-                joined = np.concatenate([values[channel] for own in held for values in own])
-                arrays = {"values": joined, "counts": counts, "motion": to_json(stopwatch.motion)}
-                self._cache.put(key, arrays)
+            self._store(self._cache, held, stopwatch)
+
+    def _store(self, cache: Cache, held: list[list[Values]], stopwatch: Stopwatch) -> None:
+        for channel, key in self._keys.items():
+            counts = np.array([sum(len(values[channel]) for values in own) for own in held])
+            joined = np.concatenate([values[channel] for own in held for values in own])
+            arrays = {"values": joined, "counts": counts, "motion": to_json(stopwatch.motion)}
+            cache.put(key, arrays)
 
     def kept(self, stopwatch: Stopwatch) -> list[Part]:
         """What `keeping` has stored; nothing unless every channel is there."""
@@ -122,8 +125,41 @@ class _Lottery:
         return drawn
 
 
+def sample(
+    recording: Recording, reading: Pass, quota: int, cache: Cache | None, channels: list[str]
+) -> Results:
+    """By channel and stretch number, up to `quota` descriptors in random order, if it has any."""
+    reading = reading.only(channels)
+    if reading.method.compact or not any(map(_is_long, recording.stretches)):
+        lotteries = [_Lottery(quota) for _ in recording.stretches]
+        _draw(_all_parts(recording, reading, cache, Stopwatch(), keep=True), lotteries)
+    else:
+        lotteries = _from_windows(recording, reading, quota)
+    drawn = {str(k): own.drawn() for k, own in enumerate(lotteries) if own.count}
+    return {channel: {k: values[channel] for k, values in drawn.items()} for channel in channels}
+
+
+def _from_windows(recording: Recording, reading: Pass, quota: int) -> list[_Lottery]:
+    """Each stretch's lottery. A long one is read whole only if its windows give too little."""
+    stretches = recording.stretches
+    lotteries = [_Lottery(quota) for _ in stretches]
+    numbers = [k for k, stretch in enumerate(stretches) for _ in _windows(stretch)]
+    windows = [window for stretch in stretches for window in _windows(stretch)]
+    _draw(_parts(recording, reading, windows, Stopwatch()), [lotteries[k] for k in numbers])
+    long = (k for k, stretch in enumerate(stretches) if _is_long(stretch))
+    again = {k: _Lottery(quota) for k in long if lotteries[k].count < MIN_SAMPLED}
+    if again:
+        parts = _parts(recording, reading, [stretches[k] for k in again], Stopwatch())
+        _draw(parts, list(again.values()))
+    return [again.get(k, lottery) for k, lottery in enumerate(lotteries)]
+
+
+def _is_long(stretch: Stretch) -> bool:
+    return stretch.ticks > WHOLE_TICKS
+
+
 def _windows(stretch: Stretch) -> list[Stretch]:
-    if stretch.ticks <= WHOLE_TICKS:
+    if not _is_long(stretch):
         return [stretch]
     starts = [stretch.start + (2 * k + 1) * stretch.ticks // (2 * WINDOWS) for k in range(WINDOWS)]
     return [replace(stretch, start=start, end=start + WINDOW_TICKS) for start in starts]
@@ -133,32 +169,6 @@ def _draw(parts: Iterable[Part], lotteries: Sequence[_Lottery]) -> None:
     for number, values in parts:
         if values:
             lotteries[number].add(values)
-
-
-def sample(
-    recording: Recording, reading: Pass, quota: int, cache: Cache | None, channels: list[str]
-) -> Results:
-    """By channel and stretch number, up to `quota` descriptors in random order, if it has any."""
-    reading = reading.only(channels)
-    stopwatch = Stopwatch()
-    stretches = recording.stretches
-    lotteries = [_Lottery(quota) for _ in stretches]
-    unread = list(range(len(stretches)))
-    if not reading.method.compact and any(s.ticks > WHOLE_TICKS for s in stretches):
-        windows = [(k, window) for k in unread for window in _windows(stretches[k])]
-        parts = _parts(recording, reading, [window for _, window in windows], stopwatch)
-        _draw(parts, [lotteries[k] for k, _ in windows])
-        long = (k for k in unread if stretches[k].ticks > WHOLE_TICKS)
-        unread = [k for k in long if lotteries[k].count < MIN_SAMPLED]
-        for k in unread:
-            lotteries[k] = _Lottery(quota)
-        if unread:
-            parts = _parts(recording, reading, [stretches[k] for k in unread], stopwatch)
-            _draw(parts, [lotteries[k] for k in unread])
-    else:
-        _draw(_all_parts(recording, reading, cache, stopwatch, keep=True), lotteries)
-    drawn = {str(k): values for k, own in enumerate(lotteries) if (values := own.drawn())}
-    return {channel: {k: values[channel] for k, values in drawn.items()} for channel in channels}
 
 
 def _all_parts(
@@ -197,11 +207,7 @@ def encode(
     in `motion` the frames by their motion's source."""
     reading = reading.only(channels)
     stopwatch = stopwatch or Stopwatch()
-    count = len(recording.stretches)
-    out = {}
-    for channel in channels:
-        shape = len(encoders[channel]), count, encoders[channel][0].length
-        out[channel] = {"vectors": np.zeros(shape, np.float32), "counts": np.zeros(count, int)}
+    out = {channel: _blank(encoders[channel], len(recording.stretches)) for channel in channels}
     unfinished: dict[int, Tallies] = {}
     keep = reading.method.compact
     for number, values in _all_parts(recording, reading, cache, stopwatch, keep=keep):
@@ -210,11 +216,20 @@ def encode(
             tallies.add(values)
         else:
             for channel, tally in unfinished.pop(number).by_channel.items():
-                pairs = zip(encoders[channel], tally.gradients(), strict=True)
-                out[channel]["vectors"][:, number] = [e.vector(total) for e, total in pairs]
-                out[channel]["counts"][number] = tally.count
+                _fill(out[channel], number, encoders[channel], tally)
         stopwatch.lap("encode")
     return {c: arrays | {"motion": to_json(stopwatch.motion)} for c, arrays in out.items()}
+
+
+def _blank(encoders: Sequence[Encoder], stretches: int) -> Arrays:
+    vectors = np.zeros((len(encoders), stretches, encoders[0].length), np.float32)
+    return {"vectors": vectors, "counts": np.zeros(stretches, int)}
+
+
+def _fill(arrays: Arrays, number: int, encoders: Sequence[Encoder], tally: Summing) -> None:
+    pairs = zip(encoders, tally.gradients(), strict=True)
+    arrays["vectors"][:, number] = [encoder.vector(total) for encoder, total in pairs]
+    arrays["counts"][number] = tally.count
 
 
 def job_for(

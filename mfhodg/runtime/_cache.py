@@ -12,6 +12,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from mfhodg._atomic import DRAFT_PREFIX, replacing
+from mfhodg.errors import bad_input
 from mfhodg.runtime._arrays import Arrays, DamagedArrays, read_arrays, write_arrays
 
 log = logging.getLogger(__name__)
@@ -57,6 +58,8 @@ class Cache:
 
     def set_limit(self, limit_gb: float) -> None:
         """The limit stays with the cache, for every later command."""
+        if not limit_gb >= 0:
+            raise bad_input("--cache-gb", f"{limit_gb} is no size", "Give 0 or more")
         self.limit_gb = limit_gb
         with replacing(self._limit_file) as draft:
             draft.write_text(repr(limit_gb))
@@ -88,8 +91,11 @@ class Cache:
             self.trim()
 
     def clear(self) -> None:
+        """Only a limit that was given stays."""
         for folder in (self.entries, self.demos):
             shutil.rmtree(folder, ignore_errors=True)
+        if self.limit_gb != DEFAULT_LIMIT_GB:
+            self.set_limit(self.limit_gb)
 
     def size(self) -> int:
         """The entries' bytes."""

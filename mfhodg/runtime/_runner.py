@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 FEW_JOBS = 4  # run in threads, since starting processes would take longer
 BAR_FORMAT = "{l_bar}{bar}| {elapsed}<{remaining}"
 Results = dict[str, Arrays]
+Task = tuple["Job", list[str]]  # with the names of the results that the cache lacks
 T = TypeVar("T")
 
 
@@ -139,7 +140,8 @@ class Runner:
                 found = self._cached(job)
                 if found:
                     yield job, found
-                if missing := [name for name in job.keys if name not in found]:
+                missing = [name for name in job.keys if name not in found]
+                if missing:
                     todo.append((job, missing))
             if todo:
                 todo.sort(key=lambda pair: -pair[0].cost)
@@ -149,9 +151,7 @@ class Runner:
         found = {name: self.cache.get(key) for name, key in job.keys.items() if key}
         return {name: arrays for name, arrays in found.items() if arrays is not None}
 
-    def _compute(
-        self, title: str, todo: list[tuple[Job, list[str]]]
-    ) -> Iterator[tuple[Job, Results]]:
+    def _compute(self, title: str, todo: list[Task]) -> Iterator[tuple[Job, Results]]:
         faults: dict[int, str] = {}
         with self._bar(title, [job for job, _ in todo]) as bar:
             for index, results in self._attempts(todo):
@@ -179,22 +179,24 @@ class Runner:
             if key := job.keys[name]:
                 self.cache.put(key, arrays)
 
-    def _attempts(self, todo: list[tuple[Job, list[str]]]) -> Iterator[tuple[int, Results | str]]:
+    def _attempts(self, todo: list[Task]) -> Iterator[tuple[int, Results | str]]:
+        """Each task's index and outcome. Those for worker processes go first."""
         for threaded in (False, True):
-            some = [k for k, (job, _) in enumerate(todo) if job.threaded == threaded]
-            if not some:
-                continue
-            parallel = self._parallel(threaded=threaded or len(some) <= FEW_JOBS)
-            calls = (
-                delayed(_attempt)(k, todo[k][0].work, todo[k][1], *todo[k][0].prepare())
-                for k in some
-            )
-            try:
-                with one_thread():
-                    yield from parallel(calls)
-            except BrokenProcessPool as error:
-                remedy = "Run again to resume, with fewer --jobs if memory is short"
-                raise bad_input("worker", "it was killed", remedy) from error
+            some = {k: task for k, task in enumerate(todo) if task[0].threaded == threaded}
+            if some:
+                yield from self._attempt_all(some, threaded=threaded or len(some) <= FEW_JOBS)
+
+    def _attempt_all(
+        self, tasks: dict[int, Task], *, threaded: bool
+    ) -> Iterator[tuple[int, Results | str]]:
+        attempt = delayed(_attempt)
+        calls = (attempt(k, job.work, names, *job.prepare()) for k, (job, names) in tasks.items())
+        try:
+            with one_thread():
+                yield from self._parallel(threaded=threaded)(calls)
+        except BrokenProcessPool as error:
+            remedy = "Run again to resume, with fewer --jobs if memory is short"
+            raise bad_input("worker", "it was killed", remedy) from error
 
     def _parallel(self, *, threaded: bool) -> Parallel:
         if self.client:
