@@ -6,7 +6,13 @@ import click
 
 from mfhodg.cli._options import PATH, Command, force_option
 
-GROUPS = ("mf", "hodg", "dt", "fisher", "scores", "live", "cores", "events")
+# Each group of rows is the function of its name, in this module.
+GROUPS = {
+    **dict.fromkeys(("mf", "hodg", "dt", "fisher", "events", "check"), "_parts"),
+    **dict.fromkeys(("scores", "live", "start", "net"), "_models"),
+    "cores": "_cores",
+}
+PROGRAM = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("speed", cls=Command, help=__doc__)
@@ -18,16 +24,8 @@ GROUPS = ("mf", "hodg", "dt", "fisher", "scores", "live", "cores", "events")
 )
 @click.option("--only", type=click.Choice(GROUPS), multiple=True, help="Time these groups alone.")
 @click.option("--repeats", type=click.IntRange(1), default=5, show_default=True)
-@click.option(
-    "--fastvideofeat",
-    type=click.Path(True, dir_okay=False, path_type=Path),
-    help="That program, to time beside ours.",
-)
-@click.option(
-    "--densetrack",
-    type=click.Path(True, dir_okay=False, path_type=Path),
-    help="That program, to time beside ours.",
-)
+@click.option("--fastvideofeat", type=PROGRAM, help="That program, to time beside ours.")
+@click.option("--densetrack", type=PROGRAM, help="That program, to time beside ours.")
 @click.option("--out", type=PATH, default=Path("runs/speed"), show_default=True)
 @force_option
 def main(
@@ -40,17 +38,15 @@ def main(
     out: Path,
     force: bool,
 ) -> None:
-    from mfhodg.benchmarks.speed._table import run
+    import tempfile
 
-    programs = {"fastvideofeat": fastvideofeat, "DenseTrack": densetrack}
-    click.echo(
-        run(
-            video,
-            depth,
-            only or GROUPS,
-            repeats,
-            {k: v for k, v in programs.items() if v},
-            out,
-            force=force,
-        )
-    )
+    from mfhodg.benchmarks.speed._footage import Footage
+    from mfhodg.benchmarks.speed._table import run
+    from mfhodg.export._writer import OutputSet
+
+    output = OutputSet(out, ["speed.csv", "run.json"], inputs=[video, depth], force=force)
+    named = {"fastvideofeat": fastvideofeat, "DenseTrack": densetrack}
+    programs = {name: path for name, path in named.items() if path}
+    with tempfile.TemporaryDirectory() as scratch:
+        footage = Footage(video, depth, Path(scratch), programs)
+        click.echo(run(footage, {name: GROUPS[name] for name in only or GROUPS}, repeats, output))

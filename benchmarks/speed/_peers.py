@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from copy import copy
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.mixture import GaussianMixture
 
 from mfhodg.descriptors._event_frames import WINDOW_MS
 from mfhodg.encoding._mixture import Mixture
+from mfhodg.encoding.cnn._params import Backbone
 
 Run = Callable[[], Any]
 
@@ -71,3 +73,25 @@ def event_frames(events: np.ndarray, side: int, kind: str) -> Iterator[tuple[str
                 "tonic",
                 partial(functional.to_frame_numpy, wide, (side, side, 2), time_window=window_us),
             )
+
+
+def network(backbone: Backbone, pictures: int, scratch: Path) -> Iterator[tuple[str, Run]]:
+    """The same timm model on that many pictures, as timm gives it and in ONNX Runtime."""
+    import timm
+    import torch
+
+    side = backbone.input_px
+    options = {"img_size": side} if timm.get_pretrained_cfg(backbone.name).fixed_input_size else {}
+    model = timm.create_model(backbone.name, num_classes=0, **options).eval()
+    image = torch.zeros(1, 3, side, side)
+    yield "timm", torch.inference_mode()(lambda: [model(image) for _ in range(pictures)])
+    if find_spec("onnxruntime") and find_spec("onnx"):
+        import onnxruntime
+
+        path = scratch / "network.onnx"
+        torch.onnx.export(model, (image,), path, input_names=["image"], dynamo=False)
+        one_core = onnxruntime.SessionOptions()
+        one_core.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(path, one_core)
+        feed = {"image": image.numpy()}
+        yield "ONNX Runtime", lambda: [session.run(None, feed) for _ in range(pictures)]
