@@ -17,7 +17,7 @@ from mfhodg.pipeline._describe import describe_whole
 from mfhodg.pipeline._motion import fields_of
 from mfhodg.pipeline._reel import Reel, reel_of
 from mfhodg.pipeline.methods._method import Method
-from mfhodg.runtime._runner import in_threads
+from mfhodg.runtime._workers import in_threads
 
 FIRST_PILE_VALUES = 2**26  # address space only: pages cost nothing until they are written
 DEFAULT_DESCS = {"rgb": "mf", "depth": "hodg"}

@@ -58,8 +58,8 @@ def readable(name: str) -> str:
 
 
 def is_results(folder: Path) -> bool:
-    """Whether a benchmark wrote this folder."""
-    return (folder / "run.json").is_file()
+    """Whether a benchmark or `mfhodg features` wrote this folder."""
+    return any((folder / record).is_file() for record in ("run.json", "features.json"))
 
 
 def _recordings(root: Path, unused: Unused) -> dict[Path, tuple[str, ...]]:

@@ -80,7 +80,7 @@ def _measure(evaluation: Evaluation, desc: str, reading: Pass) -> dict:
         {"times": key},
         prepare=lambda: (evaluation.trainer.sample_readout(desc),),
     )
-    local = replace(evaluation.runner, client=None)
+    local = replace(evaluation.runner, client=None, jobs=1)
     ((_, results),) = local.run("measuring fps", [job])
     return from_json(results["times"]["json"])
 

@@ -14,7 +14,7 @@ from mfhodg._channels import Pass
 from mfhodg._extraction import place_shapes
 from mfhodg.pipeline._describe import describe_whole
 from mfhodg.pipeline._reel import Reel
-from mfhodg.runtime._runner import in_threads
+from mfhodg.runtime._workers import in_threads
 
 FORMAT_VERSION = 1
 COPY_BYTES = 1 << 20

@@ -16,8 +16,9 @@ from mfhodg.pipeline._inputs import Inputs, Recording
 from mfhodg.pipeline._pooling import Encoder
 from mfhodg.runtime._arrays import from_json, to_json
 from mfhodg.runtime._keys import key_of
-from mfhodg.runtime._runner import Job, Runner, in_threads
+from mfhodg.runtime._runner import Job, Runner
 from mfhodg.runtime._scratch import DiskMatrix, Scratch
+from mfhodg.runtime._workers import in_threads
 
 log = logging.getLogger(__name__)
 ENCODING_SHARE = 0.7  # of the time for describing, for each training set; for the estimate

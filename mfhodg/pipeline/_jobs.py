@@ -1,6 +1,7 @@
 """What a worker does with one recording. It returns samples and vectors, never everything."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +11,7 @@ from mfhodg._channels import Pass
 from mfhodg.pipeline._describe import Stretch, describe
 from mfhodg.pipeline._inputs import Recording
 from mfhodg.pipeline._pooling import Encoder, Summing, tally_for
+from mfhodg.runtime._ahead import ahead
 from mfhodg.runtime._arrays import Arrays, from_json, to_json
 from mfhodg.runtime._cache import Cache
 from mfhodg.runtime._keys import key_of
@@ -39,8 +41,9 @@ def described_key(recording: Recording, reading: Pass, channel: str) -> str:
 def _parts(
     recording: Recording, reading: Pass, stretches: Sequence[Stretch], stopwatch: Stopwatch
 ) -> Iterator[Part]:
-    for number, batch in describe(recording.reel, reading, stretches, stopwatch=stopwatch):
-        yield number, batch.values if batch else None
+    with closing(ahead(describe(recording.reel, reading, stretches, stopwatch=stopwatch))) as found:
+        for number, batch in found:
+            yield number, batch.values if batch else None
 
 
 class _Keeper:

@@ -1,30 +1,23 @@
 """Run jobs on every core or on a cluster, sparing those whose results are in the cache."""
 
 import logging
-import os
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
-from tqdm import tqdm
-
-from mfhodg.errors import InputError, bad_input
+from mfhodg.errors import InputError
 from mfhodg.runtime._arrays import Arrays
 from mfhodg.runtime._cache import Cache
-from mfhodg.runtime._threads import one_thread
+from mfhodg.runtime._workers import Backend, outcomes
 
 log = logging.getLogger(__name__)
 FEW_JOBS = 4  # run in threads, since starting processes would take longer
 BAR_FORMAT = "{l_bar}{bar}| {elapsed}<{remaining}"
 Results = dict[str, Arrays]
 Task = tuple["Job", list[str]]  # with the names of the results that the cache lacks
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,34 +65,12 @@ class BadClips(InputError):
         return BadClips, (self.faults,)
 
 
-def _attempt(
-    index: int, work: Callable[..., Results], *arguments: Any
-) -> tuple[int, Results | str]:
+def _attempt(work: Callable[..., Results], *arguments: Any) -> Results | str:
     """The job's results, or the message of the bad input that it met."""
     try:
-        with one_thread():
-            return index, work(*arguments)
+        return work(*arguments)
     except InputError as error:
-        return index, str(error)
-
-
-def _end_with(parent: int) -> None:
-    """Make this worker exit once the process that started it has, however that ended."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
-
-
-def in_threads(function: Callable[..., T], arguments: Sequence[tuple], jobs: int) -> list[T]:
-    """What `function` gives for each tuple of `arguments`, from up to `jobs` threads."""
-    threads = max(min(effective_n_jobs(jobs), len(arguments)), 1)
-    with one_thread():
-        return Parallel(threads, "threading")(delayed(function)(*one) for one in arguments)
+        return str(error)
 
 
 @dataclass
@@ -120,6 +91,8 @@ class Runner:
 
     @property
     def workers(self) -> int:
+        from joblib import effective_n_jobs
+
         if self.client:
             return sum(self.client.nthreads().values())
         return effective_n_jobs(self.jobs)
@@ -153,10 +126,9 @@ class Runner:
 
     def _compute(self, title: str, todo: list[Task]) -> Iterator[tuple[Job, Results]]:
         faults: dict[int, str] = {}
-        with self._bar(title, [job for job, _ in todo]) as bar:
-            for index, results in self._attempts(todo):
-                job = todo[index][0]
-                bar.update(min(job.cost, bar.total - bar.n))
+        with self._progress(title, [job for job, _ in todo]) as advance:
+            for job, results in self._attempts(todo):
+                advance(job.cost)
                 if not isinstance(results, str):
                     self._store(job, results)
                     yield job, results
@@ -167,44 +139,37 @@ class Runner:
         if faults:
             raise BadClips(faults)
 
-    def _bar(self, title: str, jobs: list[Job]) -> tqdm:
-        if self.progress and not sys.stderr.isatty():
+    @contextmanager
+    def _progress(self, title: str, jobs: list[Job]) -> Iterator[Callable[[float], object]]:
+        """Gives what to call with each finished job's cost. Only a terminal shows a bar."""
+        if self.progress and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            total = sum(job.cost for job in jobs)
+            with tqdm(desc=title, total=total, leave=False, bar_format=BAR_FORMAT) as bar:
+                yield lambda cost: bar.update(min(cost, total - bar.n))
+            return
+        if self.progress:
             log.info("%s: %d to do", title, len(jobs))
-        total = sum(job.cost for job in jobs)
-        hidden = None if self.progress else True  # None hides it outside a terminal
-        return tqdm(desc=title, total=total, leave=False, disable=hidden, bar_format=BAR_FORMAT)
+        yield lambda _: None
 
     def _store(self, job: Job, results: Results) -> None:
         for name, arrays in results.items():
             if key := job.keys[name]:
                 self.cache.put(key, arrays)
 
-    def _attempts(self, todo: list[Task]) -> Iterator[tuple[int, Results | str]]:
-        """Each task's index and outcome. Those for worker processes go first."""
+    def _attempts(self, todo: list[Task]) -> Iterator[tuple[Job, Results | str]]:
+        """Each job with its outcome. Those for worker processes go first."""
         for threaded in (False, True):
-            some = {k: task for k, task in enumerate(todo) if task[0].threaded == threaded}
-            if some:
-                yield from self._attempt_all(some, threaded=threaded or len(some) <= FEW_JOBS)
+            tasks = [task for task in todo if task[0].threaded == threaded]
+            if not tasks:
+                continue
+            backend = self._backend(threaded=threaded or len(tasks) <= FEW_JOBS)
+            arguments = ((job.work, names, *job.prepare()) for job, names in tasks)
+            for index, outcome in outcomes(_attempt, arguments, len(tasks), self.jobs, backend):
+                yield tasks[index][0], outcome
 
-    def _attempt_all(
-        self, tasks: dict[int, Task], *, threaded: bool
-    ) -> Iterator[tuple[int, Results | str]]:
-        attempt = delayed(_attempt)
-        calls = (attempt(k, job.work, names, *job.prepare()) for k, (job, names) in tasks.items())
-        try:
-            with one_thread():
-                yield from self._parallel(threaded=threaded)(calls)
-        except BrokenProcessPool as error:
-            remedy = "Run again to resume, with fewer --jobs if memory is short"
-            raise bad_input("worker", "it was killed", remedy) from error
-
-    def _parallel(self, *, threaded: bool) -> Parallel:
+    def _backend(self, *, threaded: bool) -> Backend:
         if self.client:
-            backend = parallel_config("dask", n_jobs=-1)
-        elif threaded:
-            backend = parallel_config("threading", n_jobs=self.jobs)
-        else:
-            watch = {"initializer": _end_with, "initargs": (os.getpid(),)}
-            backend = parallel_config("loky", n_jobs=self.jobs, **watch)
-        with backend:
-            return Parallel(return_as="generator_unordered", max_nbytes=None)
+            return "dask"
+        return "threading" if threaded else "loky"

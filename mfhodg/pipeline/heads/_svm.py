@@ -18,7 +18,8 @@ from mfhodg.pipeline._pooling import Encoder, tally_for
 from mfhodg.pipeline.heads._head import Head, Learner, Readout, Scores
 from mfhodg.pipeline.heads._svm_fit import DiskFit, GramFit, SvmFit
 from mfhodg.runtime._arrays import Arrays, prefixed, under
-from mfhodg.runtime._runner import Runner, in_threads
+from mfhodg.runtime._runner import Runner
+from mfhodg.runtime._workers import in_threads
 
 TRIAL_PENALTY = 0.02
 
