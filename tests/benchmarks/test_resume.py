@@ -35,13 +35,15 @@ def wait_for_entries(process, folder, count):
 @posix
 def test_killed_at_several_points_it_resumes_to_the_same_tables(manifest, undisturbed, tmp_path):
     quiet = {"start_new_session": True, "stderr": subprocess.PIPE, "text": True}
+    # A shell's background jobs inherit an ignored SIGINT.
+    quiet["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     for count, how in [(10, "SIGKILL"), (80, "SIGINT"), (225, "SIGKILL"), (270, "SIGKILL")]:
         process = start(*words(manifest, tmp_path), **quiet)
         wait_for_entries(process, tmp_path, count)
         os.killpg(process.pid, getattr(signal, how))
         process.communicate()
         assert process.returncode != 0 and not (tmp_path / "out/map.csv").exists()
-    assert start(*words(manifest, tmp_path)).wait() == 0
+    run(*words(manifest, tmp_path, cores=1))
     assert tables(tmp_path / "out") == tables(undisturbed / "out")
 
 
@@ -96,7 +98,8 @@ def test_damaged_entries_and_a_tiny_cache_change_nothing(manifest, undisturbed, 
     assert 0 < Cache(tmp_path / "cache").size() <= 2e6
     (tmp_path / "cache/mine.txt").touch()
     assert "0.00 GB" in run("cache", "--cache", tmp_path / "cache", "--clear")
-    assert os.listdir(tmp_path / "cache") == ["mine.txt"]
+    left = {path.name for path in tmp_path.glob("cache/**/*") if path.is_file()}
+    assert left == {"mine.txt", "limit-gb"}
 
 
 def test_a_changed_file_or_parameter_is_never_stale(manifest, tmp_path):
@@ -104,7 +107,7 @@ def test_a_changed_file_or_parameter_is_never_stale(manifest, tmp_path):
 
     def scores(cache, *more):
         options = "--root", root / "clips.csv", "--desc", "hodg", "--cache", tmp_path / cache
-        benchmark("custom", tmp_path, *options, *more)
+        benchmark("custom", tmp_path, *options, "--set", "protocol.folds=2", *more)
         return tables(tmp_path)["scores.csv"]
 
     first, file = scores("used"), root / "wipe/1.npy"

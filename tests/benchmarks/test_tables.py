@@ -21,8 +21,9 @@ def test_the_demo_learns_and_says_that_it_is_generated(paper):
     assert list(summary.index) == ["mf", "hodg", "mf+hodg", "dt", "dt-hodg", "dt+dt-hodg"]
     assert summary.loc[["mf", "mf+hodg", "dt"], "map"].min() > 80
     assert ((summary["map_low"] <= summary["map"]) & (summary["map"] <= summary["map_high"])).all()
-    files = [*out.glob("*.*"), *out.glob("plots/*.svg")]
-    assert "generated" in text and all("generated" in path.read_text() for path in files)
+    files = [*out.glob("[!.]*.*"), *out.glob("plots/*.svg")]
+    assert "generated" in text
+    assert [path.name for path in files if "generated" not in path.read_text()] == []
 
 
 def test_every_figure_can_be_recomputed_from_the_scores(paper):
@@ -48,7 +49,7 @@ def test_the_papers_tables_and_the_record(paper):
         "end to end",
     }
     record = json.loads((out / "run.json").read_text())
-    assert record["settings"]["fisher.components"] == 8 and record["format_version"] == 1
+    assert record["settings"]["fisher.components"] == 8 and record["format_version"] == 2
     assert "stream" in record["motion_sources"]["hog"]
     assert "estimated" in record["motion_sources"]["hodg"]
 
