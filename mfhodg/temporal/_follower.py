@@ -10,9 +10,9 @@ from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.pipeline._calibration import ruler_of
 from mfhodg.pipeline._model import Model
 from mfhodg.pipeline.heads._head import Scores
-from mfhodg.temporal._blocks import Block, BlockStream, Feed
+from mfhodg.temporal._describing import Describing, Feed
 from mfhodg.temporal._spotter import Segment, Spotter, Stepper, detector_of, quietness, window_ticks
-from mfhodg.temporal._windows import SlidingWindow, blocks_in
+from mfhodg.temporal._windows import Block, BlockSums, SlidingWindow, blocks_in
 
 QUIET_BLOCKS = 5
 MIN_ACTIVITY = 0.25  # in the mean of those blocks
@@ -39,7 +39,8 @@ class Follower:
         self.end_tick = 0
         self._model = model
         self._place = place
-        self._stream = BlockStream(readout.encoders, feeds, block_ticks)
+        self._describing = Describing(feeds)
+        self._sums = BlockSums(readout.encoders, block_ticks)
         self._window = SlidingWindow(readout, self.blocks)
         detector = detector_of(model)
         self._stepper = Stepper(readout, detector, block_ticks)
@@ -50,17 +51,18 @@ class Follower:
 
     def push(self, reading: Pass, picture: Picture, frame: int, position: float) -> None:
         """The stream's frame number `frame`, at `position` in its ticks. Frames may be left out."""
-        self._stream.skip_to(reading, position)
-        self._stream.push(reading, picture, frame, position)
-        self._take(self._stream.ready())
+        self._describing.skip_to(reading, position)
+        self._take(self._sums.add(self._describing.push(reading, picture, frame, position)))
 
     def end(self, reading: Pass) -> None:
         """One pass has no more pictures."""
-        self._stream.end(reading)
+        self._take(self._sums.add(self._describing.end(reading)))
 
     def finish(self, ticks: int) -> None:
         """The stream has ended, after `ticks` ticks."""
-        self._take(self._stream.finish(ticks))
+        for reading in self._describing.going:
+            self.end(reading)
+        self._take(self._sums.finish(ticks))
         self._found += self._spotter.segments(self._spotter.decoder.finish(), self._place)
 
     def _take(self, blocks: Iterable[Block]) -> None:

@@ -5,14 +5,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from mfhodg._channels import Pass
 from mfhodg.datasets.frames._pictures import Picture, picture_of, size_change
 from mfhodg.errors import bad_input
 from mfhodg.evaluation._metrics import BACKGROUND
 from mfhodg.pipeline._calibration import ruler_of
-from mfhodg.pipeline._clock import tick_of
+from mfhodg.pipeline._clock import tick_of, ticks_per_frame
 from mfhodg.pipeline._model import Model
 from mfhodg.runtime._threads import one_thread
-from mfhodg.temporal._blocks import Feed
+from mfhodg.temporal._describing import Feed
 from mfhodg.temporal._follower import Follower
 from mfhodg.temporal._live_events import (
     MAX_GAP_S,
@@ -24,7 +25,7 @@ from mfhodg.temporal._live_events import (
 from mfhodg.temporal._spotter import Segment, detector_of
 
 MAX_FPS = 100_000
-JITTER_FRAMES = 0.75  # a frame that comes this early or late is still the next one
+JITTER_FRAMES = 0.3
 
 
 class Live:
@@ -51,11 +52,14 @@ class Live:
             self.fps = feeds[ruler_of(passes)].fps
         else:
             self.fps = fps or detector_of(model).fps
-            feeds = dict.fromkeys(passes, Feed(self.fps))
-        self._ticks_per_frame = feeds[ruler_of(passes)].fps / self.fps
+            feeds = _frame_feeds(model, self.fps)
+        self._steps = {reading: feed.fps / self.fps for reading, feed in feeds.items()}
+        self._ticks_per_frame = self._steps[ruler_of(passes)]
         self._follower = Follower(model, feeds, self._place)
         self._shapes: dict[str, tuple[int, ...]] = {}
         self._origin_s: float | None = None
+        self._place_frames = -1.0  # of the latest frame, which may lie between two
+        self._pushed = 0
         self._finished = False
         self.classes = model.classes
         self.frames = 0
@@ -107,22 +111,27 @@ class Live:
         passes = self._model.head.passes
         streams = dict.fromkeys(reading.stream for reading in passes)
         pictures = {stream: self._picture(stream, images.get(stream)) for stream in streams}
-        frame = self.frames if time_s is None else self._frame_at(time_s)
-        if frame < self.frames:  # the camera is quicker than `fps`
+        place = self._place_frames + 1 if time_s is None else self._place_at(time_s)
+        if place <= self._place_frames:
             return
-        self.frames = frame + 1
-        position = frame * self._ticks_per_frame
-        for reading in passes:
-            self._follower.push(reading, pictures[reading.stream], frame, position)
+        self._place_frames = place
+        self.frames = int(tick_of(place)) + 1
+        for reading, step in self._steps.items():
+            self._follower.push(reading, pictures[reading.stream], self._pushed, place * step)
+        self._pushed += 1
 
-    def _frame_at(self, time_s: float) -> int:
+    def _place_at(self, time_s: float) -> float:
+        """In frames at `fps`. One that comes about when it is due is on time."""
+        due = self._place_frames + 1
         if self._origin_s is None:
-            self._origin_s = time_s - self.frames / self.fps
-        late = (time_s - self._origin_s) * self.fps - self.frames
+            self._origin_s = time_s - due / self.fps
+        late = (time_s - self._origin_s) * self.fps - due
         if not -2 - self.fps <= late <= MAX_GAP_S * self.fps:
             cause = f"it jumps by {late / self.fps:,.1f} s"
             raise bad_input("time_s", cause, "Give seconds on one clock, or start another live()")
-        return self.frames + (round(late) if abs(late) > JITTER_FRAMES else 0)
+        if abs(late - round(late)) < JITTER_FRAMES:
+            late = round(late)
+        return due + late
 
     def _picture(self, stream: str, image: np.ndarray | None) -> Picture:
         name = f"the live {stream} stream"
@@ -179,3 +188,11 @@ class Live:
         if self._follower.in_background:
             return BACKGROUND
         return str(self.classes[self.scores.argmax()])
+
+
+def _frame_feeds(model: Model, fps: float) -> dict[Pass, Feed]:
+    """For frames that come at `fps`, each pass at its working rate."""
+    passes = model.head.passes
+    steps = {one: ticks_per_frame(fps, model.recipe.view.fps(one.stream)) for one in passes}
+    ruler_step = steps[ruler_of(passes)]
+    return {one: Feed.scaled(fps * step, ruler_step / step) for one, step in steps.items()}

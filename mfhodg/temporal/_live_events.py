@@ -9,7 +9,7 @@ from mfhodg.datasets.events._recording import cut, read_recording
 from mfhodg.descriptors._event_frames import EventFramer
 from mfhodg.errors import bad_input
 from mfhodg.pipeline._model import Model
-from mfhodg.temporal._blocks import Feed
+from mfhodg.temporal._describing import Feed
 
 NAME = "the live events"
 MAX_GAP_S = 3600
@@ -27,7 +27,7 @@ def event_feed(reading: Pass, ruler: Pass) -> Feed:
     """How the frames of `reading` arrive, when blocks count in those of `ruler`."""
     window_ms = reading.method.event_images()[1]
     ratio = window_ms / ruler.method.event_images()[1]
-    return Feed(1000 / window_ms, lambda tick: tick * ratio)
+    return Feed.scaled(1000 / window_ms, ratio)
 
 
 class EventFrames:

@@ -19,7 +19,7 @@ from mfhodg.pipeline._clock import ASSUMED_FPS
 from mfhodg.pipeline._model import Model
 from mfhodg.pipeline._placement import Placement
 from mfhodg.runtime._threads import one_thread
-from mfhodg.temporal._blocks import Feed
+from mfhodg.temporal._describing import Feed
 from mfhodg.temporal._follower import Follower
 from mfhodg.temporal._live import Live
 from mfhodg.temporal._spotter import Segment

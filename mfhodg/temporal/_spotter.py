@@ -11,10 +11,9 @@ from mfhodg.pipeline._calibration import UNTRIED_THRESHOLD
 from mfhodg.pipeline._clock import ASSUMED_FPS
 from mfhodg.pipeline._model import Model
 from mfhodg.pipeline.heads._head import Readout
-from mfhodg.temporal._blocks import Block
 from mfhodg.temporal._decoder import Action, Chains, Decoder
 from mfhodg.temporal._detector import PARTS, Detector
-from mfhodg.temporal._windows import SlidingWindow, blocks_in
+from mfhodg.temporal._windows import Block, SlidingWindow, blocks_in
 
 SHORTEST_SHARE = 0.6  # of a typical take: the shortest action that fits its chain
 STEADY_DISCOUNT = 0.4  # of that, as a steady action is itself however soon it stops

@@ -16,9 +16,10 @@ from mfhodg.pipeline._clock import JITTER_FRAMES, tick_of
 from mfhodg.pipeline._model import Model
 from mfhodg.pipeline._placement import Placement
 from mfhodg.pipeline.heads._head import Readout
+from mfhodg.runtime._ahead import ahead
 from mfhodg.runtime._keys import fingerprint, key_of
-from mfhodg.temporal._blocks import Block, BlockStream, Feed
-from mfhodg.temporal._windows import SlidingWindow, blocks_in
+from mfhodg.temporal._describing import Described, Describing, Feed
+from mfhodg.temporal._windows import Block, BlockSums, SlidingWindow, blocks_in
 
 # A frame's second, its pass, and its picture, number and position; no picture ends the pass.
 Arrival = tuple[float, Pass, tuple[Picture, int, float] | None]
@@ -90,14 +91,18 @@ def blocks_of(
 ) -> Iterator[Block]:
     """The blocks that cover a clip, and `extra_blocks` after it."""
     ruler = Ruler(placement, readout.passes)
-    stream = BlockStream(readout.encoders, feeds_of(placement, readout.passes), block_ticks)
-    for _, reading, arrived in arrivals(placement, readout.passes):
-        if arrived:
-            stream.push(reading, *arrived)
-        else:
-            stream.end(reading)
-        yield from stream.ready()
-    yield from stream.finish(ruler.ticks + extra_blocks * block_ticks)
+    sums = BlockSums(readout.encoders, block_ticks)
+    with closing(ahead(_described(placement, readout.passes))) as all_described:
+        for described in all_described:
+            yield from sums.add(described)
+    yield from sums.finish(ruler.ticks + extra_blocks * block_ticks)
+
+
+def _described(placement: Placement, passes: Sequence[Pass]) -> Iterator[Described]:
+    describing = Describing(feeds_of(placement, passes))
+    with closing(ahead(arrivals(placement, passes))) as all_arrivals:
+        for _, reading, arrived in all_arrivals:
+            yield describing.push(reading, *arrived) if arrived else describing.end(reading)
 
 
 def sweep_keys(model: Model, placements: Sequence[Placement], about: object) -> list[str]:

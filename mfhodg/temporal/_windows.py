@@ -1,11 +1,72 @@
-"""A sliding window, as a running sum over blocks."""
+"""Descriptors summed in blocks of ticks, and a sliding window as a running sum over those."""
 
-from collections import deque
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
+from mfhodg.pipeline._jobs import Tallies
+from mfhodg.pipeline._pooling import Encoder
 from mfhodg.pipeline.heads._head import Readout
-from mfhodg.temporal._blocks import Block
+from mfhodg.temporal._describing import Described
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The ticks up to `end_tick`, since the block before.
+
+    Attributes:
+        sums: Of the descriptors that are centred in it, for each channel that has any.
+        points: How many of them are of motion.
+        motion: The share of the picture that changes.
+    """
+
+    end_tick: int
+    sums: Mapping[str, np.ndarray]
+    points: int
+    motion: float
+
+
+class BlockSums:
+    """Takes what is described, and gives a block once all of it is known."""
+
+    def __init__(self, encoders: Mapping[str, Encoder], block_ticks: int) -> None:
+        each = {channel: [encoder] for channel, encoder in encoders.items()}
+        self._block_ticks = block_ticks
+        self._tallies: dict[int, Tallies] = defaultdict(lambda: Tallies(each))
+        self._points: Counter[int] = Counter()
+        self._changes: dict[int, list[float]] = defaultdict(list)
+        self._motion = 0.0
+        self._done = 0
+
+    def add(self, described: Described) -> Iterator[Block]:
+        """The blocks that it completes."""
+        for tick, batch in described.batches:
+            block = self._block_of(tick)
+            self._points[block] += len(batch.points) * described.of_motion
+            self._tallies[block].add(batch.values)
+        for tick, change in described.changes:
+            self._changes[self._block_of(tick)].append(change)
+        while (self._done + 1) * self._block_ticks <= described.settled:
+            yield self._next()
+
+    def finish(self, ticks: int) -> Iterator[Block]:
+        """The rest of the blocks that cover `ticks` ticks."""
+        while self._done * self._block_ticks < ticks:
+            yield self._next()
+
+    def _block_of(self, tick: float) -> int:
+        return max(int(tick // self._block_ticks), self._done)
+
+    def _next(self) -> Block:
+        tallies = self._tallies.pop(self._done, Tallies({})).by_channel
+        sums = {channel: tally.gradients()[0] for channel, tally in tallies.items()}
+        points = self._points.pop(self._done, 0)
+        if changes := self._changes.pop(self._done, None):
+            self._motion = sum(changes) / len(changes)
+        self._done += 1
+        return Block(self._done * self._block_ticks, sums, points, self._motion)
 
 
 def blocks_in(window_ticks: float, block_ticks: int) -> int:
