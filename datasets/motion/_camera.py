@@ -17,7 +17,7 @@ TOLERANCE_SHARE = 0.1  # of the camera's speed, added to that
 WIDENINGS = (4.0, 2.0, 1.0, 1.0)  # of the tolerance, round by round
 STIFFNESS = (1e-3, 0.5, 0.5)  # in votes; with few of them, the map is a plain shift
 MIN_SUPPORT = 0.08  # of each side's voters
-MIN_GAIN = 0.02  # less, and the map may have been fitted to noise
+MIN_GAIN = 0.02  # with less, the map may have been fitted to noise
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Keep noise from passing for motion."""
+"""Keep noise and aliasing from passing for motion."""
 
 import cv2
 import numpy as np

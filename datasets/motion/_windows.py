@@ -19,6 +19,8 @@ ZERO = np.float32(0)
 ONE = np.float32(1)
 TWO = np.float32(2)
 MISMATCH_FLOOR = np.float32(0.3)
+BLUR_SHARE = np.float32(0.15)  # of the squared curvature, aliasing included
+LEAST_BLUR = np.float32(0.15)  # no shift is known exactly
 
 
 def pyramid(grey: np.ndarray) -> list[np.ndarray]:
@@ -141,10 +143,23 @@ def gain(now: np.ndarray, before: np.ndarray, place: tuple, vector: tuple, rival
     It shrinks with the share of the window's contrast that `vector` leaves unexplained, since
     among many vectors one will match plain noise a little better by chance.
     """
+    shift = rival[0] / TWO, rival[1] / TWO
+    if _is_new(now, place, shift):
+        return ZERO
     own = mismatch(now, before, place, (vector[0] / TWO, vector[1] / TWO))
-    other = mismatch(now, before, place, (rival[0] / TWO, rival[1] / TWO))
+    other = max(mismatch(now, before, place, shift) - _blur(now, place, shift), ZERO)
     explained = max(ONE - own / (_variance(now, place) + MISMATCH_FLOOR), ZERO)
     return explained * (other - own) / (other + own + MISMATCH_FLOOR)
+
+
+@inlined
+def _is_new(plane: np.ndarray, place: tuple, shift: tuple) -> bool:
+    """Whether `shift` brings a sample or more of the window in from outside the picture."""
+    x = place[0] - MARGIN - shift[0]
+    y = place[1] - MARGIN - shift[1]
+    right = plane.shape[1] - 2 * MARGIN - SIDE
+    bottom = plane.shape[0] - 2 * MARGIN - SIDE
+    return min(x, y) <= -1 or x >= right + 1 or y >= bottom + 1
 
 
 @inlined
@@ -157,3 +172,22 @@ def _variance(plane: np.ndarray, place: tuple) -> float:
         sums = sums + row
         squares = squares + row * row
     return total(squares) / AREA - (total(sums) / AREA) ** 2
+
+
+@inlined
+def _blur(plane: np.ndarray, place: tuple, shift: tuple) -> float:
+    """The mismatch that interpolation alone may cause. Along a sharp edge, a wrong shift by whole
+    samples would otherwise beat the right one."""
+    if shift[0] == 0 and shift[1] == 0:
+        return ZERO
+    _, across, down = _source(plane, place, shift)
+    weight = BLUR_SHARE * (across * (ONE - across) + down * (ONE - down) + LEAST_BLUR)
+    width = plane.shape[1]
+    squares = load_eight(plane, 0) * 0
+    for j in range(SIDE):
+        at = (place[1] + j) * width + place[0]
+        twice = load_eight(plane, at) * TWO
+        x = load_eight(plane, at - 1) + load_eight(plane, at + 1) - twice
+        y = load_eight(plane, at - width) + load_eight(plane, at + width) - twice
+        squares = squares + x * x + y * y
+    return weight * total(squares) / AREA

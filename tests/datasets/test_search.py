@@ -4,6 +4,7 @@ import pytest
 from numba import njit
 
 from mfhodg.datasets.frames._pictures import Picture
+from mfhodg.datasets.frames._sources import read_images
 from mfhodg.datasets.motion._params import MotionParams
 from mfhodg.datasets.motion._tracker import MotionTracker
 from mfhodg.datasets.motion._view import WorkingView
@@ -138,6 +139,21 @@ def test_steady_cancels_a_shaking_camera(estimator):
     plain = volumes_in(frames, estimator=estimator)
     left = volumes_in(frames, estimator=estimator, steady=True)
     assert left < plain * (0.02 if estimator == "search" else 0.5)
+
+
+def test_steady_cancels_a_shake_of_sharp_edges():
+    scene = scenes.luma(0, 0, frames=1, height=272, width=352)[0]
+    scene[60:210, 80:270] = 30
+    for y in range(70, 170, 20):
+        cv2.line(scene, (90, y), (260, y + 35), 220, 3, cv2.LINE_AA)
+    frames = list(shaken([scene] * 20))
+    assert volumes_in(frames, steady=True) < 0.05 * volumes_in(frames)
+
+
+def test_steady_cancels_a_shake_of_a_real_picture(shared):
+    picture = next(read_images(shared / "kinect" / "rgb.avi", depth=False))
+    scene = cv2.resize(picture, (320, 240), interpolation=cv2.INTER_AREA)
+    assert volumes_in(list(shaken(noisy(np.array([scene] * 20), 2))), steady=True) == 0
 
 
 def test_steady_cancels_a_shaking_depth_camera():
