@@ -58,6 +58,7 @@ def test_extract_names_the_stream_that_it_cannot_describe():
     assert "only events" in errors("extract", "events.csv", "-o", "out.npz")[0]
 
 
+@pytest.mark.floors
 def test_python_takes_what_the_command_line_takes(model_of, depth_files):
     depth = np.load("depth.npy")
     write_video(Path("grey.avi"), (depth // 8).astype(np.uint8))
@@ -137,6 +138,7 @@ def test_an_action_anywhere_in_a_long_clip_is_learnt():
     assert classifier.predict(["clips/wipe/1.avi", "clips/chop/1.avi"]).tolist() == ["a", "b"]
 
 
+@pytest.mark.floors
 def test_the_clips_of_one_event_camera_share_a_size():
     """Each file's own events would suggest another sensor."""
     rng = np.random.default_rng(0)
@@ -154,6 +156,7 @@ def test_the_clips_of_one_event_camera_share_a_size():
         assert predicted("model.npz", "0.npy") == predicted("model.npz", "0.npy", "5.npy")[:1]
 
 
+@pytest.mark.floors
 def test_a_search_hands_the_groups_on_to_fit(examples):
     clips, labels, groups = zip(*((e.clip, e.label, e.group) for e in examples), strict=True)
     classifier = ActionClassifier("hof", "paper", SETTINGS, n_jobs=1)

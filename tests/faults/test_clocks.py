@@ -47,6 +47,7 @@ def test_a_file_of_several_tracks_needs_nothing_more(from_one_file):
 
 
 @pytest.mark.parametrize("form", [form for form in FORMS if form != "mkv"])
+@pytest.mark.floors
 def test_every_form_of_a_take_gives_one_timeline(home, fused, from_one_file, form):
     rgb, depth = FORMS[form](home, take())
     words = [rgb] if rgb == depth else [rgb, "--depth", depth]

@@ -36,6 +36,7 @@ def classes():
     return mfhodg.ActionClassifier.load("model.npz").classes_.tolist()
 
 
+@pytest.mark.floors
 def test_bounds_give_one_model_in_every_unit(sessions):
     scores = []
     for header, spelling in BOUNDS.items():
@@ -120,6 +121,7 @@ def test_class_folders_are_read_whole_and_results_may_lie_among_them():
     assert "not used: features, results, wipe/notes.csv" in text
 
 
+@pytest.mark.floors
 def test_background_is_one_class_in_any_case_and_labels_keep_their_letters():
     labels = {"wipe": "açaí", "chop": "sit→stand", "stir": "Background"}
     rows = [f"clips/{a}/{n}.avi,{labels[a]},10,34" for a, n in TAKES]

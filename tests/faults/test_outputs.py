@@ -65,6 +65,7 @@ def test_no_command_replaces_a_recording_or_labels(writers, model):
     assert contents("mine") == before
 
 
+@pytest.mark.floors
 def test_a_command_replaces_its_own_kind_and_an_empty_file_and_others_by_force(writers):
     for name, words in writers.items():
         Path(name).touch()
@@ -163,6 +164,7 @@ def test_results_never_replace_their_manifest():
     assert "also the input" in errors(*words)[0]
 
 
+@pytest.mark.floors
 def test_a_folder_holds_one_run_and_whatever_the_user_put_there():
     words = *COMMANDS["benchmark"], "clips/clips.csv", "--set", "protocol.folds=2"
     run(*words, "--task", "segment", "--out", "fresh")

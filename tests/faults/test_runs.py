@@ -41,6 +41,7 @@ def test_a_run_needs_no_cache(model):
     assert trained(DATA, "--cache", "file/cache") == trained(DATA)
 
 
+@pytest.mark.floors
 def test_damaged_entries_change_no_score_with_two_jobs():
     wanted = scored(DATA, "--cache", "cache")
     for path in Path("cache").rglob("*.npz"):
