@@ -108,6 +108,8 @@ def test_features_are_aligned_with_labels_and_tell_them_apart(tmp_path):
         assert [v.shape for v in values] == [(40, len(own)) for own in labels]
         sides.append((np.hstack(values).T, np.hstack(labels)))
     assert set(sides[1][1]) == set(known)
+    for values, _ in sides:
+        np.testing.assert_allclose(np.mean(values**2, axis=1), 1, atol=1e-4)
     assert RidgeClassifier().fit(*sides[0]).score(*sides[1]) > 0.6
 
 
