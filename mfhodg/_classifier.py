@@ -111,40 +111,45 @@ class ActionClassifier(ClassifierMixin, BaseEstimator):
         """The sorted labels."""
         return self.model_.classes
 
-    def class_scores(self, X: Items) -> np.ndarray:
+    def class_scores(self, X: Items, *, settings: Settings = None) -> np.ndarray:
         """(clips, classes), with a column for each class even if there are only two.
 
         Args:
             X: The clips.
+            settings: Changes for this call, such as `view.region`.
         """
-        model = self._model()
+        model = self._model(settings)
         return model.scores(model.clips(X), self._runner()).values
 
-    def decision_function(self, X: Items) -> np.ndarray:
+    def decision_function(self, X: Items, *, settings: Settings = None) -> np.ndarray:
         """(clips, classes); for two classes (clips,), positive for the second.
 
         Args:
             X: The clips.
+            settings: Changes for this call, such as `view.region`.
         """
-        scores = self.class_scores(X)
+        scores = self.class_scores(X, settings=settings)
         return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
 
-    def predict(self, X: Items) -> np.ndarray:
+    def predict(self, X: Items, *, settings: Settings = None) -> np.ndarray:
         """Each clip's best class, of those that were trained.
 
         Args:
             X: The clips.
+            settings: Changes for this call, such as `view.region`.
         """
-        best = self.class_scores(X).argmax(axis=1)
+        best = self.class_scores(X, settings=settings).argmax(axis=1)
         return self.classes_[best]
 
-    def predict_proba(self, X: Items) -> np.ndarray:
+    def predict_proba(self, X: Items, *, settings: Settings = None) -> np.ndarray:
         """(clips, classes): a softmax whose temperature was fitted on held-out training clips.
 
         Args:
             X: The clips.
+            settings: Changes for this call, such as `view.region`.
         """
-        return self._model().head.probabilities(self.class_scores(X))
+        scores = self.class_scores(X, settings=settings)
+        return self._model().head.probabilities(scores)
 
     def is_background(self, X: Items, *, settings: Settings = None) -> np.ndarray:
         """(clips,) of bool: whether a clip shows none of the trained actions.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mfhodg.cli._options import PATH, Command, method_option, set_option
+from mfhodg.cli._options import PATH, Command, fps_option, method_option, set_option
 from mfhodg.errors import bad_input
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ MAX_CAMERA_DIGITS = 3
 @click.argument("model_file", metavar="MODEL", type=PATH)
 @click.argument("source", type=PATH, required=False)
 @click.option("--depth", type=PATH, help="The recording's depth stream, if it is apart.")
-@click.option("--fps", type=float, help="The rate of frames that carry no times.")
+@fps_option
 @click.option(
     "--speed",
     type=click.FloatRange(0),

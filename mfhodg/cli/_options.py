@@ -1,6 +1,7 @@
 """The options and the error handling that the commands share. It imports nothing heavy."""
 
 import logging
+import math
 import signal
 import sys
 import threading
@@ -101,6 +102,12 @@ def _register(_: click.Context, __: click.Parameter, named: tuple[str, ...]) -> 
     return named
 
 
+def _a_number(_: click.Context, __: click.Parameter, value: float | None) -> float | None:
+    if value is not None and math.isnan(value):
+        raise click.BadParameter("give a number")
+    return value
+
+
 def recipe_option(default: str | None) -> Callable:
     choices = click.Choice(["paper", "tuned"])
     return click.option("--recipe", type=choices, default=default, show_default=True)
@@ -121,6 +128,9 @@ method_option = click.option(
     callback=_register,
     metavar="FILE.py:CLASS",
     help="Run this file, and take the descriptors of that class of yours.",
+)
+fps_option = click.option(
+    "--fps", type=float, callback=_a_number, help="The rate of frames that carry no times."
 )
 jobs_option = click.option(
     "--jobs", default=-1, callback=_not_zero, help="Cores to use.  [default: all]"

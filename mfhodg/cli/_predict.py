@@ -13,6 +13,7 @@ from mfhodg.cli._options import (
     Command,
     cache_option,
     force_option,
+    fps_option,
     jobs_option,
     method_option,
     set_option,
@@ -55,7 +56,7 @@ NOTHING_MOVES = "nothing moves"
 @click.option(
     "-o", "--out", type=PATH, help="Write to this file; a timeline's subtitles go beside it."
 )
-@click.option("--fps", type=float, help="The rate of frames that carry no times.  [default: 30]")
+@fps_option
 @set_option
 @method_option
 @cache_option
@@ -87,7 +88,8 @@ def main(
     from mfhodg.runtime._cache import Cache
     from mfhodg.runtime._runner import Runner
 
-    inputs = [model_file, *videos, *depths, *features]
+    method_files = [Path(named.rpartition(":")[0]) for named in methods]
+    inputs = [model_file, *videos, *depths, *features, *method_files]
     output = OutputFile(out, Kind.TEXT, inputs=inputs, force=force) if out else None
     model = load_model(model_file).adjusted(settings)
     clips = [replace(clip, fps=fps) for clip in _clips(model, videos, depths, features)]

@@ -28,7 +28,6 @@ UNTRIED_MARGIN = 0.9  # and where they cannot show it
 UNTRIED_THRESHOLD = 0.1  # the least for such a class
 MIN_THRESHOLD = 0.05
 MIN_SHARE_OF_TAKES = 0.55  # of their mean evidence
-TAKES_DEVIATIONS = 0.4  # few, since held-out takes were taught by fewer clips than new ones are
 
 
 @dataclass(frozen=True)
@@ -125,8 +124,9 @@ class Trials:
         fits = [(wanted * np.log(softmax(f * takes) + 1e-300)).sum() for f in SHARPNESSES]
         return float(SHARPNESSES[np.argmax(fits + prior)])
 
-    def thresholds(self) -> np.ndarray:
-        """(classes,): the evidence that a class needs: over most strangers', under most takes'."""
+    def thresholds(self, *, deviations: float = 1.0) -> np.ndarray:
+        """(classes,): the evidence that a class needs. It is over most strangers', but at least
+        `deviations` under the takes' mean."""
         count = self.takes.shape[1]
         strangers = np.quantile(self.strangers.max(axis=1), STRANGER_QUANTILE)
         untried = max(UNTRIED_MARGIN * strangers, UNTRIED_THRESHOLD)
@@ -136,7 +136,7 @@ class Trials:
             return np.full(count, untried)
         mean = max(own.mean(), MIN_THRESHOLD)
         common = max(TRIED_MARGIN * strangers, MIN_SHARE_OF_TAKES * mean)
-        common = min(common, mean - TAKES_DEVIATIONS * own.std())
+        common = min(common, mean - deviations * own.std())
         takes = np.bincount(codes, minlength=count)
         levels = np.bincount(codes, own, count) / takes.clip(1)
         # A class whose takes vary scores less. Its own level is noisy, so it counts by half.

@@ -24,6 +24,12 @@ WINDOW_TICKS = 8
 MIN_WINDOWS_PER_CLIP = 2
 PENALTY = 0.05
 STEADINESS_GAIN = 1.5
+CUT_STEADINESS = 0.6  # the least, for a class whose takes begin or end in full motion
+RESTING_SHARE = 0.35  # of a take's motion; less, at an end, is rest
+# Few, since decoding aligns the parts, and so finds more evidence than the trials do. It gains
+# nothing by that in steady actions, which get up to one more.
+ALIGNED_DEVIATIONS = 0.4
+MIN_COSINE = 0.05  # of the same parts of two takes; less shows no order
 ORDERED_UNDER = 0.15  # likeness of different parts, over that of the same ones
 FULL_MOTION_SHARE = 0.4  # of the motion in the calmer takes
 CALMER_QUANTILE = 0.1
@@ -81,7 +87,9 @@ def _evidence(model: Model, takes: list[Take], codes: np.ndarray, folds: np.ndar
     scales = np.sqrt(squares.mean() / squares)
     gram *= np.outer(scales, scales)
     likeness = _likeness(gram, codes, count)
-    steadiness = np.clip(STEADINESS_GAIN * likeness, 0, 1)
+    from_rest = _from_rest(takes, codes, count)
+    steadiness = np.clip(STEADINESS_GAIN * likeness, np.where(from_rest, 0, CUT_STEADINESS), 1)
+    several = np.bincount(codes, minlength=count) > 1
     ridge = Ridge(gram, _targets(codes, steadiness), penalty=PENALTY)
     trials = Trials.of(codes, folds, lambda groups: _held_out(ridge, groups))
     coefficients = (scales[:, None] * ridge.coefficients).astype(np.float32)
@@ -92,10 +100,10 @@ def _evidence(model: Model, takes: list[Take], codes: np.ndarray, folds: np.ndar
     return {
         "matrices": dict(zip(encoders, np.split(matrix, ends[:-1]), strict=True)),
         "biases": ridge.biases.reshape(count, PARTS),
-        "thresholds": trials.thresholds(),
+        "thresholds": trials.thresholds(deviations=ALIGNED_DEVIATIONS + steadiness.mean()),
         "sharpness": trials.sharpness(),
         "steadiness": steadiness,
-        "ordered": (likeness < ORDERED_UNDER) & (np.bincount(codes, minlength=count) > 1),
+        "ordered": from_rest & several & (likeness < ORDERED_UNDER),
     }
 
 
@@ -120,8 +128,17 @@ def _likeness(gram: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:
         within = cosines[own, :, own].sum(axis=0)
         between = cosines[own][:, :, own].sum(axis=(0, 2)) - within
         different = (between.sum() - between.trace()) / (PARTS - 1)
-        likeness[code] = different / max(between.trace(), 1e-9) if len(own) > 1 else within[0, -1]
+        if len(own) == 1:
+            likeness[code] = within[0, -1]
+        elif between.trace() > MIN_COSINE * PARTS * len(own) * (len(own) - 1):
+            likeness[code] = different / between.trace()
     return likeness
+
+
+def _from_rest(takes: list[Take], codes: np.ndarray, count: int) -> np.ndarray:
+    """(classes,): whether most of its takes begin and end at rest, as gestures do."""
+    rests = [max(take.motion[[0, -1]]) < RESTING_SHARE * take.level for take in takes]
+    return 2 * np.bincount(codes, rests, count) > np.bincount(codes, minlength=count)
 
 
 def _targets(codes: np.ndarray, steadiness: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Which action happens when, in an untrimmed recording."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,11 +15,16 @@ from mfhodg.pipeline.heads._head import Readout
 from mfhodg.runtime._arrays import Arrays
 from mfhodg.runtime._keys import fingerprint
 from mfhodg.runtime._runner import Job, Results, Runner
+from mfhodg.temporal._decoder import LULL_SHARE, Action
 from mfhodg.temporal._detector import Detector
 from mfhodg.temporal._smoothing import smoothed
 from mfhodg.temporal._spotter import Segment, Spotter, Step, Stepper, detector_of, window_ticks
 from mfhodg.temporal._sweep import Ruler, blocks_of, sweep_keys
 from mfhodg.temporal._windows import SlidingWindow, blocks_in
+
+SLIVER_STEPS = 3
+SLIVER_SHARE = 0.4  # of the shortest time that a typical action takes, if that is longer
+PAST_THE_END = 2**30  # steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +131,10 @@ class Trace:
         spotter = self._spotter()
         for step in self._steps:
             spotter.push(step)
-        actions = spotter.segments(spotter.decoder.finish(), self._ruler.place)
+        moving = np.array([spotter.moving(step) for step in self._steps])
+        longest = max(SLIVER_SHARE * np.median(spotter.chains.lengths), SLIVER_STEPS)
+        found = _without_slivers(spotter.decoder.finish(), moving, longest)
+        actions = spotter.segments(found, self._ruler.place)
         restful = np.array([_restfulness(spotter, step) for step in self._steps])
         segments = []
         reached = self._ruler.start_frame
@@ -143,6 +151,21 @@ class Trace:
         first, last = (self._ruler.tick_at(seconds) // self._block_ticks).astype(int)
         steps = np.arange(first, max(last, first + 1)).clip(0, len(restful) - 1)
         return [Segment(BACKGROUND, start, end, float(restful[steps].mean()), *seconds.tolist())]
+
+
+def _without_slivers(actions: list[Action], moving: np.ndarray, longest: float) -> list[Action]:
+    """A gap of up to `longest` steps, in all of which things move, goes to the actions beside it.
+
+    No window is wholly of one action there, nor at the ends of a recording.
+    """
+    starts = [action.start for action in actions] + [len(moving)]
+    ends = [0] + [action.end for action in actions]
+    for gap, (end, start) in enumerate(zip(ends, starts, strict=True)):
+        if start - end <= longest and moving[end:start].min(initial=1) > LULL_SHARE:
+            starts[gap] = 0 if gap == 0 else (end + start) // 2
+            ends[gap] = len(moving) + PAST_THE_END if gap == len(actions) else starts[gap]
+    bounds = zip(actions, starts, ends[1:], strict=False)
+    return [replace(action, start=start, end=end) for action, start, end in bounds]
 
 
 def _restfulness(spotter: Spotter, step: Step) -> float:
