@@ -5,4 +5,4 @@ Each task is a module with `RECIPE`, its default recipe; `FILES`, all that it ma
 `write(folder, outcomes, record)`, which gives the text for the terminal.
 """
 
-TASKS = {"classify": "_classification", "segment": "_segmentation"}
+TASKS = {"classify": "_classification", "segment": "_segmentation", "robustness": "_robustness"}

@@ -15,7 +15,9 @@ from mfhodg.descriptors._local import Allocate, Batch, fresh
 from mfhodg.errors import bad_input
 from mfhodg.pipeline._clock import Span, tick_of
 from mfhodg.pipeline._reel import Reel
+from mfhodg.pipeline.cameras._copies import Copier, Copy
 from mfhodg.pipeline.methods._method import Describer, Method, Opening
+from mfhodg.runtime._ahead import ahead
 from mfhodg.runtime._stopwatch import Stopwatch
 
 log = logging.getLogger(__name__)
@@ -25,11 +27,12 @@ ENDLESS = 2**62
 @dataclass(frozen=True)
 class Stretch:
     """Owns the descriptors whose middle is from tick `start` to before `end`. No picture from
-    tick `stop` on is read for it."""
+    tick `stop` on is read for it. With a `copy`, its pictures are changed as that says."""
 
     start: int
     end: int
     stop: int = ENDLESS
+    copy: Copy | None = None
 
     @property
     def ticks(self) -> int:
@@ -100,6 +103,7 @@ class StreamDescriber:
         prompt: bool = False,
         stopwatch: Stopwatch | None = None,
         allocate: Allocate = fresh,
+        copy: Copy | None = None,
     ) -> None:
         self.pacer = Pacer(first)
         self.shown = Picture(None)
@@ -109,18 +113,22 @@ class StreamDescriber:
         self._prompt = prompt
         self._stopwatch = stopwatch or Stopwatch()
         self._allocate = allocate
+        self._copy = copy
+        self._copier: Copier | None = None
         self._view: WorkingView | None = None
         self._describer: Describer | None = None
 
     def push(self, picture: Picture, frame: int, position: float) -> list[Batch]:
         """`picture` is the stream's frame number `frame`, at `position` in ticks."""
-        picture, ticks = self.pacer.step(picture, frame, position)
         self.shown = Picture(None)
+        if self._copy and self._describer and tick_of(position) < self.pacer.tick + self._copy.step:
+            return []
+        picture, ticks = self.pacer.step(picture, frame, position)
         if ticks and not self._view and picture.pixels is not None:
             self._view = self._view_of(picture.pixels.shape)
         if not (ticks and self._view):
             return []
-        picture = self.shown = self._view(picture)
+        picture = self.shown = self._view.with_grey(self._copied(self._view.framed(picture)))
         if not self._describer and picture.pixels is not None:
             self._describer = self._open(self._view, self.pacer.tick + 1 - ticks)
         if not self._describer:
@@ -139,6 +147,13 @@ class StreamDescriber:
         batches = self._describer.finish()
         self._stopwatch.lap("describe")
         return _in_source_pixels(batches, self._view)
+
+    def _copied(self, framed: Picture) -> Picture:
+        if not self._copy or framed.pixels is None:
+            return framed
+        depth = self._reading.stream == "depth"
+        self._copier = self._copier or Copier(self._copy, framed.pixels, depth=depth)
+        return self._copier(framed, self.pacer.tick)
 
     def _view_of(self, shape: tuple[int, ...]) -> WorkingView:
         check_fits(self._name, shape, self._reading)
@@ -192,6 +207,15 @@ def describe(
     plan = _Plan(reel, reading.method, stretches)
     active: dict[int, StreamDescriber] = {}
 
+    def start(number: int) -> StreamDescriber:
+        copy = stretches[number].copy
+        own = Stopwatch() if copy else stopwatch  # no figure counts a copy's frames
+        first = plan.spans[number][0]
+        fps = reel.pace.fps
+        return StreamDescriber(
+            reel.name, reading, fps, first=first, stopwatch=own, allocate=allocate, copy=copy
+        )
+
     def owned(number: int, batches: list[Batch]) -> Iterator[tuple[int, Batch]]:
         stretch = stretches[number]
         return ((number, b) for b in batches if stretch.start <= middle_of(b) < stretch.end)
@@ -203,8 +227,7 @@ def describe(
     for frame, picture in plan.pictures():
         stopwatch.lap("decode" if active or not frame else "skip")
         for number in plan.starting(frame):
-            options = {"stopwatch": stopwatch, "allocate": allocate, "first": plan.spans[number][0]}
-            active[number] = StreamDescriber(reel.name, reading, reel.pace.fps, **options)  # type: ignore[arg-type]
+            active[number] = start(number)
         position = float(reel.pace.positions[frame])
         for number, describer in list(active.items()):
             yield from owned(number, describer.push(picture, frame, position))
@@ -235,6 +258,10 @@ class _Plan:
         self._wanted[1:-1] &= np.diff(ticks) > 0
 
     def pictures(self) -> Iterator[tuple[int, Picture]]:
+        with closing(ahead(self._read())) as pictures:
+            yield from pictures
+
+    def _read(self) -> Iterator[tuple[int, Picture]]:
         wanted = set(np.flatnonzero(self._wanted).tolist())
         last = max(wanted, default=0)
         with closing(self._reel.pictures(min(wanted, default=0), wanted.__contains__)) as pictures:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -21,10 +21,14 @@ Samples = dict[tuple[str, int], Arrays]  # by channel and recording, what `sampl
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """The clips that may be learnt from, by index, and the seed to do it with."""
+    """The clips that may be learnt from, by index, and the seed to do it with.
+
+    `copies` has the index of each copy of them, with that of its original.
+    """
 
     clips: np.ndarray
     seed: int
+    copies: Mapping[int, int] = field(default_factory=dict)
 
 
 class EncoderFitter:
@@ -116,7 +120,7 @@ class EncoderFitter:
 
 def _spread(recordings: list[Recording], training: Training, most: int) -> list[Place]:
     """Up to `most` evenly spread training clips, whatever order they came in."""
-    allowed = set(training.clips.tolist())
+    allowed = {*training.clips.tolist(), *training.copies}
     ordered = []
     for k, recording in enumerate(recordings):
         source = recording.reel.source
@@ -124,11 +128,12 @@ def _spread(recordings: list[Recording], training: Training, most: int) -> list[
         for number, clip in enumerate(recording.clips):
             stretch = recording.stretches[number]
             if clip in allowed:
-                ordered.append((name, stretch.start, k, stretch.end, number))
+                copy = stretch.copy.number if stretch.copy else 0
+                ordered.append((copy, name, stretch.start, k, stretch.end, number))
     ordered.sort()
     count = min(len(ordered), most)
     chosen = (ordered[i * len(ordered) // count] for i in range(count))
-    return [(k, number) for _, _, k, _, number in chosen]
+    return [(k, number) for *_, k, _, number in chosen]
 
 
 def _fit_encoder(

@@ -83,6 +83,11 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.placements)
 
+    @property
+    def originals(self) -> int:
+        """How many of the clips are no copies. They come first."""
+        return sum(placement.copy is None for placement in self.placements)
+
     def _needs(self, clip: Clip) -> list[str]:
         """The streams to look at."""
         needs = {feeding(clip, one.stream) for one in self.passes} & set(clip.sources)

@@ -12,6 +12,7 @@ from mfhodg.pipeline._describe import ENDLESS, Stretch
 from mfhodg.pipeline._event_reel import EventReel, SimulatedReel
 from mfhodg.pipeline._probing import Probed
 from mfhodg.pipeline._reel import FeatureReel, Reel
+from mfhodg.pipeline.cameras._copies import Copy
 from mfhodg.runtime._keys import key_of
 
 STAND_INS = {"rgb": "events", "events": "rgb"}
@@ -33,6 +34,7 @@ class Placement:
         clock: That of its RGB and depth; None if it has neither.
         spans: By stream, its own frames, or for events its microseconds.
         sealed: Whether nothing after its end may be read, as in early recognition.
+        copy: How it differs from the clip, if it is a copy for training.
     """
 
     clip: Clip
@@ -40,6 +42,7 @@ class Placement:
     clock: Clock | None
     spans: Mapping[str, Span]
     sealed: bool = False
+    copy: Copy | None = None
 
     @classmethod
     def of(cls, clip: Clip, streams: Mapping[str, Probed], clock: Clock | None) -> "Placement":
@@ -80,6 +83,10 @@ class Placement:
             spans[stream] = start, min(max(end, start + 1), last)
         return spans
 
+    def is_filmed(self, reading: Pass) -> bool:
+        """Whether the pass reads the clip's own frames of RGB or depth."""
+        return reading.stream in ("rgb", "depth") and reading.stream in self.clip.sources
+
     def read(self, reading: Pass) -> tuple[Reel, Stretch]:
         """The reel that a pass reads, and the clip's stretch of it."""
         stream = feeding(self.clip, reading.stream)
@@ -89,8 +96,9 @@ class Placement:
             stretch = Stretch(0, reel.pace.frames)
         else:
             reel = self._working_reel(stream, view.fps(stream))
+            copy = self.copy if self.is_filmed(reading) else None
             start, end = reel.pace.ticks_of(self.spans[stream])
-            stretch = Stretch(start, end, end if self.sealed else ENDLESS)
+            stretch = Stretch(start, end, end if self.sealed else ENDLESS, copy)
         return replace(reel, key=key_of(reel.key, view.of(reading.stream))), stretch
 
     def _working_reel(self, stream: str, fps: float) -> Reel:

@@ -12,6 +12,7 @@ from mfhodg.pipeline._encoders import Training
 from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._labels import Labels
 from mfhodg.pipeline._model import Model
+from mfhodg.pipeline.cameras._copying import with_copies
 from mfhodg.pipeline.cameras._learning import check_applies, learnt_view
 from mfhodg.pipeline.heads import head_for
 from mfhodg.pipeline.heads._head import Learner, Readout
@@ -122,6 +123,7 @@ class _Group:
         head = head_for(narrowed(self.inputs.passes, channels))
         if head.name not in self.learners:
             passes = [one for one in self.inputs.passes if one.method.head == head.name]
-            learner = head.learner(self.inputs, passes, self._trainings, self._labels, self._runner)
+            inputs, trainings = with_copies(self.inputs, passes, self._trainings)
+            learner = head.learner(inputs, passes, trainings, self._labels, self._runner)
             self.learners[head.name] = learner
         return self.learners[head.name], channels

@@ -169,7 +169,7 @@ class SvmLearner(Learner):
             name = "+".join(reading.channels)
             counts = encoded.counts[reading.channels[0]]
             least = min(counts[training.clips].sum() for training in encoded.trainings)
-            if empty := np.count_nonzero(counts == 0):
+            if empty := np.count_nonzero(counts[: encoded.inputs.originals] == 0):
                 notes.append(f"{name}: {empty} clips have no descriptor")
             if least < few and reading.method.follows_motion:
                 notes.append(f"{name}: only {least} training descriptors, so fewer components")

@@ -20,8 +20,8 @@ class SvmFit(ABC):
 
     Attributes:
         seen: For every clip, whether it has a descriptor.
-        clips: The training clips that have.
-        inner: Those of them that weights and calibration are chosen on.
+        clips: The training clips that have, and then their copies that have.
+        inner: The originals among them that weights and calibration are chosen on.
         weights: Each channel's.
         biases: Each class's.
         unseen: The scores of a clip without descriptors.
@@ -36,27 +36,31 @@ class SvmFit(ABC):
         self._labels = labels
         self._params = encoded.inputs.recipe.svm
         self.seen = np.sum([encoded.counts[channel] for channel in channels], axis=0) > 0
-        taught = encoded.trainings[t].clips
+        training = encoded.trainings[t]
+        taught = training.clips
         # A clip without descriptors is a zero vector, which would pin every bias to its class.
-        self.clips = taught[self.seen[taught]]
+        originals = taught[self.seen[taught]]
+        copies = {k: own for k, own in training.copies.items() if self.seen[k] and self.seen[own]}
+        self.clips = np.array([*originals, *copies], int)
+        self._originals = np.array([*originals, *copies.values()], int)  # of each of `clips`
         self.unseen = _unseen_scores(labels.targets(taught) > 0, self.seen[taught])
         if not len(self.clips):
             cause = "nothing moves in any training clip"
             raise bad_input("+".join(channels), cause, "Add clips, or set volume.sampling=all")
-        self.inner = np.sort(np.random.default_rng(0).permutation(self.clips)[:MAX_INNER_CLIPS])
+        self.inner = np.sort(np.random.default_rng(0).permutation(originals)[:MAX_INNER_CLIPS])
         self.weights = np.ones(len(channels))
         if self._params.weigh and len(channels) > 1:
             targets = labels.targets(self.inner)
             folds = labels.inner_folds(self.inner)
-            self.weights = choose_weights(self._inner_grams(), targets, folds, self._params)
+            self.weights = choose_weights(self._grams(self.inner), targets, folds, self._params)
         self._solve()
 
     @abstractmethod
     def _solve(self) -> None: ...
 
     @abstractmethod
-    def _inner_grams(self) -> list[np.ndarray]:
-        """Each channel's Gram matrix of the `inner` clips."""
+    def _grams(self, clips: np.ndarray) -> list[np.ndarray]:
+        """Each channel's Gram matrix of `clips`."""
 
     @abstractmethod
     def _products(self, clips: np.ndarray) -> np.ndarray:
@@ -75,18 +79,25 @@ class SvmFit(ABC):
 
     def inner_gram(self) -> np.ndarray:
         """(inner clips, inner clips), fused."""
-        return np.tensordot(self.weights, self._inner_grams(), 1)
+        return np.tensordot(self.weights, self._grams(self.inner), 1)
 
     def held_out_scores(self) -> np.ndarray:
-        """(inner clips, classes): each one's scores from SVMs fitted on the other inner folds."""
-        gram = self.inner_gram()
-        folds = self._labels.inner_folds(self.inner)
-        targets = self._labels.targets(self.inner)
-        scores = np.zeros(targets.shape)
+        """(inner clips, classes): each one's scores from SVMs fitted on the other inner folds.
+
+        A copy is in its original's fold, where it is learnt from and never scored.
+        """
+        is_used = np.isin(self._originals, self.inner)
+        clips = self.clips[is_used]
+        places = np.searchsorted(self.inner, self._originals[is_used])
+        gram = np.tensordot(self.weights, self._grams(clips), 1)
+        folds = self._labels.inner_folds(self.inner)[places]
+        targets = self._labels.targets(self.inner)[places]
+        scores = np.zeros((len(self.inner), targets.shape[1]))
         for fold in np.unique(folds) if folds.any() else ():
-            held = folds == fold
-            dual, biases = fit_dual(gram[np.ix_(~held, ~held)], targets[~held], self._params)
-            scores[held] = gram[np.ix_(held, ~held)] @ dual + biases
+            taught = folds != fold
+            scored = ~taught & (clips == self.inner[places])
+            dual, biases = fit_dual(gram[np.ix_(taught, taught)], targets[taught], self._params)
+            scores[places[scored]] = gram[np.ix_(scored, taught)] @ dual + biases
         return scores
 
 
@@ -99,11 +110,11 @@ class GramFit(SvmFit):
         return gram
 
     def _solve(self) -> None:
-        targets = self._labels.targets(self.clips)
+        targets = self._labels.targets(self._originals)
         self._dual, self.biases = fit_dual(self._gram(self.clips), targets, self._params)
 
-    def _inner_grams(self) -> list[np.ndarray]:
-        return [self._encoded.gram(c, self._t, self.inner)[:, self.inner] for c in self._channels]
+    def _grams(self, clips: np.ndarray) -> list[np.ndarray]:
+        return [self._encoded.gram(c, self._t, clips)[:, clips] for c in self._channels]
 
     def _products(self, clips: np.ndarray) -> np.ndarray:
         return self._gram(clips) @ self._dual
@@ -116,12 +127,12 @@ class GramFit(SvmFit):
 class DiskFit(SvmFit):
     def _solve(self) -> None:
         vectors: list[Any] = self._vectors()
-        targets = self._labels.targets(self.clips)
+        targets = self._labels.targets(self._originals)
         solved = fit_primal(vectors, self.weights, self.clips, targets, self._params)
         self._matrices, self.biases = solved
 
-    def _inner_grams(self) -> list[np.ndarray]:
-        return [vectors.gram(self.inner) for vectors in self._vectors()]
+    def _grams(self, clips: np.ndarray) -> list[np.ndarray]:
+        return [vectors.gram(clips) for vectors in self._vectors()]
 
     def _products(self, clips: np.ndarray) -> np.ndarray:
         pairs = zip(self._vectors(), self._matrices, strict=True)
