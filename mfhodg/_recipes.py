@@ -46,7 +46,7 @@ RECIPES = {
         ),
         svm=SvmParams(c=5.0, loss="squares", weigh=True),
         cnn=CnnParams("resnet18.a1_in1k", input_px=64, epochs=5, batch=32, lr=2e-3, anneal=True),
-        view=ViewParams(learn=True),
+        view=ViewParams(learn=True, cut_out="auto", copies=3),
     ),
 }
 

@@ -11,7 +11,7 @@ import numpy as np
 SHAKE = 0.01  # of the width, along both axes
 SAME_SURFACE = 0.03  # of the depth; two frames that differ more show different things
 WALL = 1.35  # the room's lengths are in distances of the person
-CUPBOARD = 1.2
+CUPBOARD = (1.15, 1.3)
 HORIZON = 0.5  # of the height
 FEET = 0.95
 DEPTH_NOISE = 0.002  # at the person's distance; it grows with the square of the distance
@@ -150,7 +150,7 @@ def _room(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     floor = (FEET - HORIZON) / np.maximum(y - HORIZON, 1e-3)
     side_wall = 0.35 * WALL / np.maximum(0.5 - x, 1e-3)
     left = rng.uniform(0.3, 0.7)
-    back = np.where((x > left) & (x < left + 0.25) & (y > 0.35), CUPBOARD, WALL)
+    back = np.where((x > left) & (x < left + 0.25) & (y > 0.35), rng.uniform(*CUPBOARD), WALL)
     return np.minimum.reduce([floor, side_wall, back]).astype(np.float32)
 
 

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from mfhodg.datasets.frames._pictures import Picture
+from mfhodg.datasets.motion._cut_out import nearest_person, shows_room, standing_out
 from mfhodg.datasets.motion._depth import DepthLevels
 from mfhodg.datasets.motion._params import MotionParams
 from mfhodg.datasets.motion._view_params import ViewParams
@@ -43,6 +44,8 @@ class WorkingView:
         self.side_px = _working_length(min(shape), self.scale)
         self._box = (rows, cols) if sides != tuple(shape) else None
         self._range = view.depth_range if depth else ()
+        # Where people are wanted without a room, the first picture tells whether there is one.
+        self._cuts_out = None if depth and view.cut_out == "yes" else False
         self.is_whole = self.scale == 1 and not self._box
         self._levels: DepthLevels | None = None
 
@@ -58,7 +61,11 @@ class WorkingView:
 
     def framed(self, picture: Picture) -> Picture:
         """The part that is looked at, at working size. Its `colour` keeps the source's scale."""
-        if self._box or self._range:
+        if picture.pixels is None:
+            return picture
+        if self._cuts_out is None:
+            self._cuts_out = shows_room(picture.pixels)
+        if self._box or self._range or self._cuts_out:
             picture = self._looked_at(picture)
         full = picture.pixels
         if full is None:
@@ -90,20 +97,23 @@ class WorkingView:
         return points * np.float32(self.scale) + self.corner_px
 
     def _looked_at(self, picture: Picture) -> Picture:
-        """Cut to the region, with holes for depth out of range. Nothing but holes is no picture."""
-        if picture.pixels is None:
-            return picture
+        """Cut to the region, with holes for depth that is shut out. All holes is no picture."""
+        assert picture.pixels is not None
         box = self._box or ...
-        pixels = picture.pixels[box]
-        grey = None if picture.grey is None else picture.grey[box]
-        if self._range:
-            kept = (pixels >= self._range[0]) & (pixels <= self._range[1])
-            pixels = pixels * kept
-            grey = None if grey is None else grey * kept
+        pixels = self._kept_depth(picture.pixels) if self.depth else picture.pixels[box]
         if self.depth and not pixels.any():
             return Picture(None, elapsed=picture.elapsed)
+        grey = None if picture.grey is None else picture.grey[box] * (pixels > 0)
         colour = partial(_cropped, picture.colour, box) if picture.colour else None
         return replace(picture, pixels=pixels, vectors=None, grey=grey, colour=colour)
+
+    def _kept_depth(self, depth: np.ndarray) -> np.ndarray:
+        if self._cuts_out:
+            depth = standing_out(depth)
+        depth = depth[self._box or ...]
+        if self._range:
+            depth = depth * ((depth >= self._range[0]) & (depth <= self._range[1]))
+        return nearest_person(depth) if self._cuts_out else depth
 
     def _resized(self, image: np.ndarray) -> np.ndarray:
         if self.scale == 1:

@@ -1,6 +1,7 @@
 """The settings `view.*`: the working size and rate, where to look, and copies for training."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from mfhodg.datasets.clips import MAX_FPS, MIN_FPS
 from mfhodg.errors import bad_input
@@ -22,6 +23,8 @@ class ViewParams:
         depth_fps: The same for depth.
         region: The left, top, right and bottom of what is looked at, as shares of the picture.
         depth_range: The nearest and the farthest depth that is looked at, in its own unit.
+        cut_out: Whether a room is taken away from behind the person in depth. Training turns
+            "auto" into "yes" if its clips show people who are cut out, and else into "no".
         copies: How many changed copies of each clip are trained on too.
         max_copied_clips: A larger training set gets no copies.
     """
@@ -33,6 +36,7 @@ class ViewParams:
     depth_fps: float = 0.0
     region: tuple[float, ...] = ()
     depth_range: tuple[float, ...] = ()
+    cut_out: Literal["no", "yes", "auto"] = "no"
     copies: int = 0
     max_copied_clips: int = 500
 
@@ -75,7 +79,8 @@ class ViewParams:
 
     def of(self, stream: str) -> tuple:
         """All that a stream's working pictures depend on, for cache keys."""
-        return self.side_px(stream), self.region, self.depth_range if stream == "depth" else ()
+        of_depth = (self.depth_range, self.cut_out) if stream == "depth" else ()
+        return self.side_px(stream), self.region, *of_depth
 
     def box(self, shape: tuple[int, ...]) -> tuple[slice, slice]:
         """The region's rows and columns in pictures of `shape` (H, W): at least one of each."""

@@ -1,9 +1,11 @@
 """From a reel's pictures to batches of descriptors, in the source's own pixels."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 
@@ -115,6 +117,7 @@ class StreamDescriber:
         self._allocate = allocate
         self._copy = copy
         self._copier: Copier | None = None
+        self._turns = cycle([True, False])  # half of a copy's batches say as much as all
         self._view: WorkingView | None = None
         self._describer: Describer | None = None
 
@@ -136,13 +139,18 @@ class StreamDescriber:
         self._stopwatch.lap("decode")
         batches = self._describer.push(picture, ticks)
         self._stopwatch.lap("describe")
+        if self._copy:
+            batches = [batch for batch in batches if len(batch.points) and next(self._turns)]
         return _in_source_pixels(batches, self._view)
 
     def finish(self) -> list[Batch]:
         if not self._view:
             return []
         if not self._describer:
-            log.warning("%s: none of its depth is in view.region and view.depth_range", self._name)
+            log.warning(
+                "%s: none of its depth is left by view.region, view.depth_range and view.cut_out",
+                self._name,
+            )
             return []
         batches = self._describer.finish()
         self._stopwatch.lap("describe")
@@ -201,9 +209,20 @@ def describe(
     """A stretch's number with each of its batches, and with None once it is complete.
 
     The reel is decoded once. Each stretch has a describer of its own, so that its descriptors
-    do not depend on which others are asked for.
+    do not depend on which others are asked for. Equal stretches share one, and its batches.
     """
-    stopwatch = stopwatch or Stopwatch()
+    numbers = defaultdict(list)
+    for number, stretch in enumerate(stretches):
+        numbers[stretch].append(number)
+    distinct = list(numbers)
+    for k, batch in _describe(reel, reading, distinct, stopwatch or Stopwatch(), allocate):
+        for number in numbers[distinct[k]]:
+            yield number, batch
+
+
+def _describe(
+    reel: Reel, reading: Pass, stretches: list[Stretch], stopwatch: Stopwatch, allocate: Allocate
+) -> Iterator[tuple[int, Batch | None]]:
     plan = _Plan(reel, reading.method, stretches)
     active: dict[int, StreamDescriber] = {}
 

@@ -21,7 +21,7 @@ from mfhodg.runtime._runner import BadClips, Runner
 from mfhodg.temporal._detector import Detector
 
 # The settings that training does not fix.
-ADJUSTABLE = ("timeline.", "events.sensor_px", "view.region", "view.depth_range")
+ADJUSTABLE = ("timeline.", "events.sensor_px", "view.region", "view.depth_range", "view.cut_out")
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,9 +83,10 @@ class Placement:
             spans[stream] = start, min(max(end, start + 1), last)
         return spans
 
-    def is_filmed(self, reading: Pass) -> bool:
-        """Whether the pass reads the clip's own frames of RGB or depth."""
-        return reading.stream in ("rgb", "depth") and reading.stream in self.clip.sources
+    def is_copied_for(self, reading: Pass) -> bool:
+        """Whether a copy would differ for the pass: only for motion in the clip's own frames."""
+        is_filmed = reading.stream in ("rgb", "depth") and reading.stream in self.clip.sources
+        return is_filmed and reading.method.follows_motion
 
     def read(self, reading: Pass) -> tuple[Reel, Stretch]:
         """The reel that a pass reads, and the clip's stretch of it."""
@@ -96,7 +97,7 @@ class Placement:
             stretch = Stretch(0, reel.pace.frames)
         else:
             reel = self._working_reel(stream, view.fps(stream))
-            copy = self.copy if self.is_filmed(reading) else None
+            copy = self.copy if self.is_copied_for(reading) else None
             start, end = reel.pace.ticks_of(self.spans[stream])
             stretch = Stretch(start, end, end if self.sealed else ENDLESS, copy)
         return replace(reel, key=key_of(reel.key, view.of(reading.stream))), stretch

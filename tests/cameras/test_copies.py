@@ -119,4 +119,6 @@ def test_a_wall_goes_behind_a_cut_out_person_and_into_no_other_holes():
     seen = Copier(walled, depth, depth=True)(Picture(depth), 0).pixels
     assert (seen[depth > 0] == 2000).all() and seen[depth == 0].min() > 2000
     scene = 2000 - depth
-    np.testing.assert_array_equal(Copier(walled, scene, depth=True)(Picture(scene), 0).pixels, scene)
+    np.testing.assert_array_equal(
+        Copier(walled, scene, depth=True)(Picture(scene), 0).pixels, scene
+    )

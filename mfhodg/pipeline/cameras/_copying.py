@@ -26,7 +26,7 @@ def with_copies(
     originals = {}
     for clip in np.unique(np.concatenate([training.clips for training in trainings])).tolist():
         placement = placements[clip]
-        if any(placement.is_filmed(reading) for reading in passes):
+        if any(placement.is_copied_for(reading) for reading in passes):
             for copy in copies_of(_seed(placement), view.copies):
                 originals[len(placements)] = clip
                 placements.append(replace(placement, copy=copy))

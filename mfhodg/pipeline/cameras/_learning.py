@@ -1,19 +1,24 @@
-"""The working size and rate that a set of training clips gives."""
+"""What a set of training clips says of the camera: the working size, the rate, and any room."""
 
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import islice
 from statistics import median_low
 from typing import Any
 
 import numpy as np
 
 from mfhodg._channels import Pass
+from mfhodg.datasets.motion._cut_out import is_cut_out
 from mfhodg.datasets.motion._view import WorkingView
 from mfhodg.datasets.motion._view_params import ViewParams
-from mfhodg.errors import bad_input
+from mfhodg.errors import InputError, bad_input
 from mfhodg.pipeline._clock import ASSUMED_FPS
 from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._placement import Placement
+
+GLANCES = 5  # clips that are looked at, to tell whether people are cut out
 
 
 def learnt_view(inputs: Inputs, clips: np.ndarray) -> ViewParams:
@@ -25,6 +30,9 @@ def learnt_view(inputs: Inputs, clips: np.ndarray) -> ViewParams:
     for stream in readings.keys() & {"rgb", "depth"} if view.learn else ():
         found[f"{stream}_side_px"] = view.side_px(stream) or _side_px(placements, readings[stream])
         found[f"{stream}_fps"] = view.fps(stream) or _fps(placements, stream)
+    if view.cut_out == "auto":
+        cut_out = "depth" in readings and _are_cut_out(placements)
+        found["cut_out"] = "yes" if cut_out else "no"
     return replace(view, **found)
 
 
@@ -42,6 +50,18 @@ def _side_px(placements: Sequence[Placement], reading: Pass) -> int:
     reels = [placement.read(reading)[0] for placement in placements]
     views = [WorkingView(recipe.motion, reel.depth, reel.shape, recipe.view) for reel in reels]
     return median_low(view.side_px for view in views)
+
+
+def _are_cut_out(placements: Sequence[Placement]) -> bool:
+    """Whether most of a few clips start with a person who is cut out of the depth."""
+    votes = []
+    for placement in placements[:: -(-len(placements) // GLANCES)]:
+        first, _ = placement.spans["depth"]
+        pictures = placement.reel("depth").pictures(first, lambda _: True)
+        with suppress(InputError), closing(pictures):  # describing it will say what is wrong
+            shown = (one.pixels for _, one in pictures if one.pixels is not None)
+            votes += [is_cut_out(depth) for depth in islice(shown, 1)]
+    return 2 * sum(votes) > len(votes)
 
 
 def _fps(placements: Sequence[Placement], stream: str) -> float:

@@ -132,6 +132,9 @@ class Method(ABC):
 class FrameMethod(Method):
     """A method that describes single pictures. A subclass gives `describe` for `describer`.
 
+    Args:
+        recipe: The settings of the run.
+
     Attributes:
         per_second: The pictures a second that it describes; 0 is all.
     """
