@@ -32,7 +32,7 @@ def fit_projection(
     encoded = Encoded(windows, windows.passes, [Training(clips, seed)], runner)
     channels = list(encoded.counts)
     vectors = {channel: own[0] for channel, own in encoded.vectors(channels).items()}
-    gram = np.sum([own.gram(clips) for own in vectors.values()], axis=0, dtype=np.float64)
+    gram = np.array([own.gram(clips) for own in vectors.values()], np.float64).sum(axis=0)
     dual = _principal_axes(gram, dimensions)
     matrices = {channel: own.combined(clips, dual) for channel, own in vectors.items()}
     encoders = {channel: own[0] for channel, own in encoded.encoders(channels).items()}
