@@ -10,12 +10,14 @@ import cv2
 import numpy as np
 import timm
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch.nn import functional
 
 from mfhodg.encoding.cnn._params import Backbone
 from mfhodg.errors import bad_input
 
 COLOURS = 3
+HAS_BFLOAT16 = bool(get_host_cpu_features().get("avx512bf16"))
 
 
 class Network(torch.nn.Module):
@@ -37,11 +39,16 @@ class Network(torch.nn.Module):
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.on_gpu = self.device.type == "cuda"
         self.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.halved = backbone.halved
+        native = self.halved and HAS_BFLOAT16 and not self.on_gpu
+        self.precision = torch.bfloat16 if native else torch.float32
+        if self.halved:
+            self.backbone.bfloat16().to(self.precision)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         images = ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
         with torch.autocast(self.device.type, enabled=self.on_gpu):
-            return self.top(self.backbone(images)).float()
+            return self.top(self.backbone(images.to(self.precision))).float()
 
     def images(self, groups: Sequence[torch.Tensor]) -> torch.Tensor:
         """(n, 3, px, px) float32 from (n, 3, H, W) uint8 tensors, resized on the device."""
@@ -67,7 +74,13 @@ class Network(torch.nn.Module):
         return self.describe(small.transpose(2, 0, 1)[None])
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
+        """Its weights. NumPy has no bfloat16, so halved ones are given as their bits, in int16."""
+        arrays = {}
+        for name, value in self.state_dict().items():
+            if self.halved and name.startswith("backbone.") and value.is_floating_point():
+                value = value.bfloat16().contiguous().view(torch.int16)
+            arrays[name] = value.cpu().numpy().copy()
+        return arrays
 
     @classmethod
     def from_arrays(
@@ -84,11 +97,16 @@ class Network(torch.nn.Module):
                 network.top = torch.nn.Linear(network.width, classes, device=network.device)
                 network.width = network.classes = classes
         try:
-            network.load_state_dict({name: torch.tensor(a) for name, a in arrays.items()})
+            network.load_state_dict({name: _tensor(array) for name, array in arrays.items()})
         except RuntimeError as error:
             cause = f"its weights do not fit {backbone.name}"
             raise bad_input("the stored network", cause, "Train the model again") from error
         return network.eval()
+
+
+def _tensor(array: np.ndarray) -> torch.Tensor:
+    tensor = torch.tensor(array)
+    return tensor.view(torch.bfloat16) if tensor.dtype == torch.int16 else tensor
 
 
 @lru_cache(maxsize=2)

@@ -10,12 +10,17 @@ CHUNK_FRAMES = 3
 
 @dataclass(frozen=True)
 class Backbone:
-    """A timm model for pictures of `input_px`. `setting` is what names it to the user."""
+    """A timm model for pictures of `input_px`. `setting` is what names it to the user.
+
+    With `halved`, its weights are rounded to bfloat16, which halves a model's file, and a processor
+    that has such arithmetic uses it.
+    """
 
     name: str
     input_px: int
     pretrained: bool
     setting: str
+    halved: bool = False
 
 
 @dataclass(frozen=True)
@@ -23,10 +28,10 @@ class NetParams:
     """`backbone` is any timm model, which sees `per_second` frames at a side of `input_px`. In a
     fusion it counts as much as `weight` channels of local descriptors."""
 
-    backbone: str = "vit_small_patch14_dinov2.lvd142m"
+    backbone: str = "vit_base_patch14_dinov2.lvd142m"
     pretrained: bool = True
-    input_px: int = 224
-    per_second: float = 3.0
+    input_px: int = 168
+    per_second: float = 1.5
     weight: float = 2.0
 
     def __post_init__(self) -> None:
@@ -36,7 +41,7 @@ class NetParams:
 
     @property
     def network(self) -> Backbone:
-        return Backbone(self.backbone, self.input_px, self.pretrained, "net.backbone")
+        return Backbone(self.backbone, self.input_px, self.pretrained, "net.backbone", halved=True)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,12 @@ from mfhodg.datasets.frames._sources import read_pictures
 from mfhodg.encoding.cnn._params import NetParams
 from tests.commands import CHECKOUT, benchmark
 
-NET = {"net.backbone": "test_resnet", "net.pretrained": False, "net.input_px": 32}
+NET = {
+    "net.backbone": "test_resnet",
+    "net.pretrained": False,
+    "net.input_px": 32,
+    "net.per_second": 6,
+}
 FROZEN = {"cnn.backbone": "test_resnet", "cnn.pretrained": False, "cnn.frozen": True}
 FEW = {"fisher.components": 8, "fisher.samples": 2000, "cnn.input_px": 32}
 
