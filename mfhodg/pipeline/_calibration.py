@@ -27,7 +27,7 @@ TRIED_MARGIN = 1.2  # on that quantile, where takes show that the classes can af
 UNTRIED_MARGIN = 0.9  # and where they cannot show it
 UNTRIED_THRESHOLD = 0.1  # the least for such a class
 MIN_THRESHOLD = 0.05
-MIN_SHARE_OF_TAKES = 0.55  # of their mean evidence
+MIN_SHARE_OF_TAKES = 0.6  # of their mean evidence
 
 
 @dataclass(frozen=True)

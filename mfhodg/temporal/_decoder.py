@@ -5,20 +5,27 @@ a state or moves to the next, so an action lasts at least as many steps as its c
 and a repeat has to start the chain again.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from mfhodg.pipeline._calibration import softmax
 
-ENTRY_SHARE = 0.5  # of the threshold: the evidence from which a step is better inside an action
-PAUSE_COST = 1.0  # in thresholds, for a still step inside an action that has no holds
+ENTRY_SHARE = 0.4  # of the threshold: the evidence from which a step is better inside an action
+PAUSE_COST = 0.7  # in thresholds, for a still step inside an action that has no holds
 HOLD_COST = 0.3  # and inside one that has
 LULL_DISCOUNT = 0.8  # of the cost of starting an action, after a lull
-LULL_SHARE = 0.4  # of the recent motion; less is a lull
+LULL_SHARE = 0.35  # of the recent motion; less is a lull
 RECENT_STEPS = 4
 JOIN_STEPS = 2  # the longest gap within one run of a steady action
-MIN_ACTIVE_SHARE = 0.5  # of a chain's length, for which something must move
+MIN_ACTIVE_SHARE = 0.6  # of a chain's length, for which something must move
+MIN_WEIGHT = 1e-4  # of a step in which nothing changes
+
+
+def weight_of(motion: float) -> float:
+    """How much a step counts in the mean of an action."""
+    return math.sqrt(motion) + MIN_WEIGHT
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +65,12 @@ class Action:
 
 @dataclass(frozen=True, eq=False)
 class _Mark:
-    """A step, and the sums before it of activity and of each class's best evidence (classes,)."""
+    """A step, and the sums before it of activity, of weight, and of each class's best evidence
+    (classes,) times that weight."""
 
     step: int
     activity: float
+    weight: float
     evidence: np.ndarray
 
 
@@ -103,7 +112,7 @@ class Decoder:
         # The best path that is in no action now.
         self._rest_score = 0.0
         self._latest: _Stretch | None = None
-        self._now = _Mark(0, 0.0, np.zeros(len(chains.lengths)))
+        self._now = _Mark(0, 0.0, 0.0, np.zeros(len(chains.lengths)))
         self._recent_motion = 0.0
         self._last_lull = -1
         self._reported = 0
@@ -117,17 +126,18 @@ class Decoder:
             motion: The amount of motion, in any unit.
         """
         self._advance()
-        weighted = activity * evidence
-        own = weighted[self._codes, self._parts]
-        self._evidence += own
-        self._scores += own - activity * ENTRY_SHARE * self._chains.unit
+        # An action is judged by where it moves most, as its parts were taught.
+        weight = activity * weight_of(motion)
+        own = evidence[self._codes, self._parts]
+        self._evidence += weight * own
+        self._scores += activity * (own - ENTRY_SHARE * self._chains.unit)
         self._scores -= (1 - activity) * self._pause_costs
         now = self._now
         if motion <= LULL_SHARE * self._recent_motion or activity < LULL_SHARE:
             self._last_lull = now.step
         self._recent_motion += (motion - self._recent_motion) / RECENT_STEPS
-        best = now.evidence + weighted.max(axis=1)
-        self._now = _Mark(now.step + 1, now.activity + activity, best)
+        best = now.evidence + weight * evidence.max(axis=1)
+        self._now = _Mark(now.step + 1, now.activity + activity, now.weight + weight, best)
         self._leave()
 
     def _advance(self) -> None:
@@ -200,8 +210,9 @@ class Decoder:
         activity = stretch.end.activity - stretch.start.activity
         if activity < MIN_ACTIVE_SHARE * chains.lengths[code]:
             return None
-        means = (stretch.end.evidence - stretch.start.evidence) / activity
-        means[code] = stretch.evidence / activity
+        weight = stretch.end.weight - stretch.start.weight
+        means = (stretch.end.evidence - stretch.start.evidence) / weight
+        means[code] = stretch.evidence / weight
         if means[code] < chains.thresholds[code]:
             return None
         shares = softmax(chains.sharpness * np.append(means, chains.thresholds[code]))

@@ -15,7 +15,7 @@ from mfhodg.temporal._decoder import Action, Chains, Decoder
 from mfhodg.temporal._detector import PARTS, Detector
 from mfhodg.temporal._windows import Block, SlidingWindow, blocks_in
 
-SHORTEST_SHARE = 0.6  # of a typical take: the shortest action that fits its chain
+SHORTEST_SHARE = 0.65  # of a typical take: the shortest action that fits its chain
 STEADY_DISCOUNT = 0.4  # of that, as a steady action is itself however soon it stops
 MAX_CHAIN_STEPS = 30
 COST_PER_STEP = 0.075  # of an action's length, in thresholds, for each unit of `switch_cost`

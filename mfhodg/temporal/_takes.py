@@ -11,12 +11,12 @@ from mfhodg.pipeline._model import Model
 from mfhodg.pipeline._placement import Placement
 from mfhodg.pipeline.heads._head import Readout
 from mfhodg.runtime._runner import Job, Results, Runner
+from mfhodg.temporal._decoder import weight_of
 from mfhodg.temporal._detector import PARTS, STORED_TYPE
 from mfhodg.temporal._sweep import Ruler, blocks_of, sweep_keys
 from mfhodg.temporal._windows import SlidingWindow, blocks_in
 
 BINS = 24  # of time, in which a long clip's windows are summed until its motion is known
-MIN_WEIGHT = 1e-4  # of a window in which nothing changes
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def _take(
         motions.append(block.motion)
         if step in steps and window.vectors:
             place = steps.index(step) * len(sums) // len(steps)
-            weight = math.sqrt(np.mean(motions[-blocks:])) + MIN_WEIGHT
+            weight = weight_of(float(np.mean(motions[-blocks:])))
             sums[place] += weight * _joined(readout, window)
             weights[place] += weight
     parts = (_thirds(weights) @ sums).astype(STORED_TYPE)

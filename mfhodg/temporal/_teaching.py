@@ -4,12 +4,13 @@ The parts' evidence is a least-squares fit, so one inverse also gives what every
 without its fold and without its class. The thresholds come from those.
 """
 
+import math
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from mfhodg.encoding._svm import choose_weights
 from mfhodg.evaluation._metrics import BACKGROUND
 from mfhodg.pipeline._calibration import Ridge, Trials, ruler_of
 from mfhodg.pipeline._labels import Labels
@@ -18,13 +19,14 @@ from mfhodg.pipeline._training import Trainer
 from mfhodg.temporal._detector import PARTS, STORED_TYPE, Detector
 from mfhodg.temporal._takes import Take, takes_of
 
-MAX_CLIPS = 600  # that are read again; but each class may have the next number
-MIN_CLIPS_PER_CLASS = 8
+USUAL_CLIPS = 600  # that are read again, unless that leaves a class under the next number
+CLIPS_PER_CLASS = 12
+MAX_CLIPS = 1500
 WINDOW_TICKS = 8
 MIN_WINDOWS_PER_CLIP = 2
 PENALTY = 0.05
 STEADINESS_GAIN = 1.5
-CUT_STEADINESS = 0.6  # the least, for a class whose takes begin or end in full motion
+CUT_STEADINESS = 0.4  # the least, for a class whose takes begin or end in full motion
 RESTING_SHARE = 0.35  # of a take's motion; less, at an end, is rest
 # Few, since decoding aligns the parts, and so finds more evidence than the trials do. It gains
 # nothing by that in steady actions, which get up to one more.
@@ -35,7 +37,8 @@ FULL_MOTION_SHARE = 0.4  # of the motion in the calmer takes
 CALMER_QUANTILE = 0.1
 MOVING_SHARE = 0.2  # of a take's own motion; less, at its ends, is not part of it
 HOLD_SHARE = 0.1  # of a take that is still
-SLAB_VALUES = 4096  # of the parts' vectors, which are widened to float32 a slab at a time
+MAX_WEIGHING_CLIPS = 200
+WEIGHT_FLOOR = 0.1  # so that no channel is dropped
 
 
 def detecting_model(trainer: Trainer, desc: str, t: int) -> Model:
@@ -68,7 +71,8 @@ def detecting_model(trainer: Trainer, desc: str, t: int) -> Model:
 
 def _chosen(labels: Labels, clips: np.ndarray) -> np.ndarray:
     """Of each class all the clips, or its share of them, spread over the groups."""
-    quota = max(MAX_CLIPS // len(labels.classes), MIN_CLIPS_PER_CLASS)
+    classes = len(labels.classes)
+    quota = min(max(USUAL_CLIPS // classes, CLIPS_PER_CLASS), math.ceil(MAX_CLIPS / classes))
     chosen = []
     for code in np.unique(labels.codes[clips]):
         own = sorted(clips[labels.codes[clips] == code], key=labels.groups.__getitem__)
@@ -80,8 +84,11 @@ def _chosen(labels: Labels, clips: np.ndarray) -> np.ndarray:
 def _evidence(model: Model, takes: list[Take], codes: np.ndarray, folds: np.ndarray) -> dict:
     """The detector's fields that tell classes and parts apart."""
     count = len(model.classes)
-    vectors = np.concatenate([take.parts for take in takes])
-    gram = sum(slab @ slab.T for slab in _slabs(vectors)).astype(np.float64)
+    vectors = _by_channel(model, takes)
+    weights = _channel_weights(model, vectors, codes, folds)
+    gram = np.zeros((len(codes) * PARTS,) * 2)
+    for channel, weight in weights.items():
+        gram += weight * _gram(vectors[channel])
     # A short part is a mean of few windows, and only their noise makes it the longer vector.
     squares = np.diag(gram).clip(1e-9)
     scales = np.sqrt(squares.mean() / squares)
@@ -89,27 +96,52 @@ def _evidence(model: Model, takes: list[Take], codes: np.ndarray, folds: np.ndar
     likeness = _likeness(gram, codes, count)
     from_rest = _from_rest(takes, codes, count)
     steadiness = np.clip(STEADINESS_GAIN * likeness, np.where(from_rest, 0, CUT_STEADINESS), 1)
-    several = np.bincount(codes, minlength=count) > 1
     ridge = Ridge(gram, _targets(codes, steadiness), penalty=PENALTY)
     trials = Trials.of(codes, folds, lambda groups: _held_out(ridge, groups))
-    coefficients = (scales[:, None] * ridge.coefficients).astype(np.float32)
-    matrix = np.concatenate([slab.T @ coefficients for slab in _slabs(vectors)])
-    matrix = matrix.astype(STORED_TYPE).astype(np.float32)
-    encoders = model.head.readout.encoders
-    ends = np.cumsum([encoder.length for encoder in encoders.values()])
+    dual = scales[:, None] * ridge.coefficients
     return {
-        "matrices": dict(zip(encoders, np.split(matrix, ends[:-1]), strict=True)),
+        "matrices": {c: _combined(vectors[c], weight * dual) for c, weight in weights.items()},
         "biases": ridge.biases.reshape(count, PARTS),
         "thresholds": trials.thresholds(deviations=ALIGNED_DEVIATIONS + steadiness.mean()),
         "sharpness": trials.sharpness(),
         "steadiness": steadiness,
-        "ordered": from_rest & several & (likeness < ORDERED_UNDER),
+        "ordered": from_rest & (likeness < ORDERED_UNDER) & (np.bincount(codes, None, count) > 1),
     }
 
 
-def _slabs(vectors: np.ndarray) -> Iterator[np.ndarray]:
-    for start in range(0, vectors.shape[1], SLAB_VALUES):
-        yield vectors[:, start : start + SLAB_VALUES].astype(np.float32)
+def _by_channel(model: Model, takes: list[Take]) -> dict[str, np.ndarray]:
+    """(takes * parts, D) each."""
+    encoders = model.head.readout.encoders
+    ends = np.cumsum([encoder.length for encoder in encoders.values()])
+    vectors = np.concatenate([take.parts for take in takes])
+    return dict(zip(encoders, np.split(vectors, ends[:-1], axis=1), strict=True))
+
+
+def _gram(vectors: np.ndarray) -> np.ndarray:
+    wide = vectors.astype(np.float32)
+    return wide @ wide.T
+
+
+def _combined(vectors: np.ndarray, dual: np.ndarray) -> np.ndarray:
+    """(D, outputs), rounded as the model's file will hold it."""
+    matrix = vectors.astype(np.float32).T @ dual.astype(np.float32)
+    return matrix.astype(STORED_TYPE).astype(np.float32)
+
+
+def _channel_weights(
+    model: Model, vectors: dict[str, np.ndarray], codes: np.ndarray, folds: np.ndarray
+) -> dict[str, float]:
+    """Those that tell held-out parts apart best, drawn towards equal ones, as takes are few."""
+    params = model.recipe.svm
+    if not params.weigh or len(vectors) < 2:
+        return dict.fromkeys(vectors, 1.0)
+    some = np.sort(np.random.default_rng(0).permutation(len(codes))[:MAX_WEIGHING_CLIPS])
+    rows = (PARTS * some[:, None] + np.arange(PARTS)).ravel()
+    grams = np.array([_gram(own[rows]) for own in vectors.values()])
+    grams /= np.einsum("cii->ci", grams).mean()
+    targets = 2 * _targets(codes[some], np.zeros(len(model.classes))) - 1
+    weights = choose_weights(list(grams), targets, np.repeat(folds[some], PARTS), params)
+    return dict(zip(vectors, np.sqrt(weights + WEIGHT_FLOOR).tolist(), strict=True))
 
 
 def _likeness(gram: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:
