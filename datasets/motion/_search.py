@@ -131,7 +131,7 @@ def _slack(xx: float, xy: float, yy: float, left: float) -> tuple:
 @inlined
 def _inverse(xx: float, xy: float, yy: float, ridge: float) -> tuple:
     """Of a symmetric 2 x 2 matrix with `ridge` added to its diagonal, as xx, xy and yy."""
-    scale = ONE / (max(xx * yy - xy * xy, ZERO) + ridge * (xx + yy + ridge))
+    scale = ONE / (np.maximum(xx * yy - xy * xy, ZERO) + ridge * (xx + yy + ridge))
     return (yy + ridge) * scale, -xy * scale, (xx + ridge) * scale
 
 

@@ -25,7 +25,8 @@ LEAST_BLUR = np.float32(0.15)  # no shift is known exactly
 
 def pyramid(grey: np.ndarray) -> list[np.ndarray]:
     """The planes of an (H, W) uint8 picture, from half size down to about a window's."""
-    planes = [_halved(cv2.copyMakeBorder(grey, *[MARGIN] * 4, cv2.BORDER_REPLICATE))]
+    bordered = cv2.copyMakeBorder(grey, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_REPLICATE)
+    planes = [_halved(bordered)]
     while min(planes[-1].shape) - 2 * MARGIN >= 2 * SIDE:
         planes.append(_halved(planes[-1]))
     return planes
@@ -95,7 +96,7 @@ def _source(plane: np.ndarray, place: tuple, shift: tuple) -> tuple:
 
 
 @inlined
-def _between(plane: np.ndarray, at: int, fraction: float) -> object:
+def _between(plane: np.ndarray, at: int, fraction: np.float32) -> object:
     left = load_eight(plane, at)
     return left + (load_eight(plane, at + 1) - left) * fraction
 
@@ -124,20 +125,22 @@ def compare(now: np.ndarray, before: np.ndarray, place: tuple, shift: tuple) -> 
 
 
 @inlined
-def _noise_left(across: float, down: float) -> float:
+def _noise_left(across: np.float32, down: np.float32) -> np.float32:
     """Interpolation averages noise away, which would favour half samples in a still picture."""
     kept = (ONE - TWO * across * (ONE - across)) * (ONE - TWO * down * (ONE - down))
     return (ONE + kept) / TWO
 
 
 @inlined
-def mismatch(now: np.ndarray, before: np.ndarray, place: tuple, shift: tuple) -> float:
+def mismatch(now: np.ndarray, before: np.ndarray, place: tuple, shift: tuple) -> np.float32:
     """In squared levels."""
     return compare(now, before, place, shift)[0]
 
 
 @inlined
-def gain(now: np.ndarray, before: np.ndarray, place: tuple, vector: tuple, rival: tuple) -> float:
+def gain(
+    now: np.ndarray, before: np.ndarray, place: tuple, vector: tuple, rival: tuple
+) -> np.float32:
     """From -1 to 1, how much better `vector` matches than `rival`, both in full-size pixels.
 
     It shrinks with the share of the window's contrast that `vector` leaves unexplained, since
@@ -163,7 +166,7 @@ def _is_new(plane: np.ndarray, place: tuple, shift: tuple) -> bool:
 
 
 @inlined
-def _variance(plane: np.ndarray, place: tuple) -> float:
+def _variance(plane: np.ndarray, place: tuple) -> np.float32:
     at = place[1] * plane.shape[1] + place[0]
     first = plane[place[1], place[0]]  # taken off, so that the squares stay small
     sums = squares = load_eight(plane, at) * 0
@@ -175,7 +178,7 @@ def _variance(plane: np.ndarray, place: tuple) -> float:
 
 
 @inlined
-def _blur(plane: np.ndarray, place: tuple, shift: tuple) -> float:
+def _blur(plane: np.ndarray, place: tuple, shift: tuple) -> np.float32:
     """The mismatch that interpolation alone may cause. Along a sharp edge, a wrong shift by whole
     samples would otherwise beat the right one."""
     if shift[0] == 0 and shift[1] == 0:
