@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mfhodg import Clip
-from mfhodg._channels import passes_of
+from mfhodg import Clip, FrameMethod
+from mfhodg._channels import Pass, passes_of
 from mfhodg._recipes import recipe_of
 from mfhodg.datasets.demo._footage import short_clip
 from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.encoding._svm import fit_dual
+from mfhodg.pipeline._describe import describe
 from mfhodg.pipeline._encoded import Encoded
 from mfhodg.pipeline._encoders import Training
 from mfhodg.pipeline._inputs import Inputs
@@ -25,7 +26,7 @@ from mfhodg.runtime._runner import Runner
 SMALL = {"fisher.components": 8, "fisher.samples": 2000, "view.copies": 2}
 LABELS = Labels(np.arange(2), np.array([0, 1] * 4), list("aabbccdd"))
 TAUGHT = Training(np.arange(6), 0)
-PLAIN = Copy(number=1, seed=0, zoom=1.0, shake=0.0, step=1, walled=False)
+PLAIN = Copy(number=1, seed=0, zoom=1.0, shake=0.0, step=1)
 
 
 @pytest.fixture(scope="module")
@@ -113,12 +114,30 @@ def test_a_copy_zooms_about_the_centre():
     assert (rows.min(), rows.max(), cols.min(), cols.max()) == (40, 59, 90, 109)
 
 
-def test_a_wall_goes_behind_a_cut_out_person_and_into_no_other_holes():
-    walled = replace(PLAIN, walled=True)
+def test_a_shaken_copy_moves_by_its_share_of_the_width():
     depth = cut_out()
-    seen = Copier(walled, depth, depth=True)(Picture(depth), 0).pixels
-    assert (seen[depth > 0] == 2000).all() and seen[depth == 0].min() > 2000
-    scene = 2000 - depth
-    np.testing.assert_array_equal(
-        Copier(walled, scene, depth=True)(Picture(scene), 0).pixels, scene
-    )
+    copier = Copier(replace(PLAIN, shake=0.02), depth, depth=True)
+    lefts = [np.nonzero(copier(Picture(depth), tick).pixels)[1].min() for tick in range(200)]
+    assert np.std(lefts) == pytest.approx(4 / np.sqrt(2), rel=0.2)
+
+
+def test_a_method_of_single_pictures_does_not_describe_copies(clips):
+    seen = []
+
+    class Mean(FrameMethod):
+        channels = {"mean": "depth"}
+
+        def width(self, channel):
+            return 1
+
+        def describe(self, picture):
+            seen.append(picture)
+            return {"mean": picture.pixels.mean(keepdims=True)}
+
+    inputs = inputs_of(clips)
+    more, _ = with_copies(inputs, inputs.passes, [TAUGHT])
+    reading = Pass("depth", Mean(inputs.recipe), ("mean",))
+    recording = more.recordings(reading)[0]
+    numbers = [k for k, batch in describe(recording.reel, reading, recording.stretches) if batch]
+    assert len(seen) == len(clips[0].depth)
+    assert np.bincount(numbers).tolist() == [len(seen)] * 3

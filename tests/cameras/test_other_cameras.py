@@ -17,6 +17,8 @@ from mfhodg.runtime._cache import Cache
 from mfhodg.runtime._runner import Runner
 
 SMALL = {"fisher.components": 8, "fisher.samples": 2000, "view.copies": 0}
+# Depth's levels follow the median of a sample of its pixels, which moves a little with the size.
+RESIZED = 0.03
 LABELS = [0, 1] * 3
 
 
@@ -57,7 +59,14 @@ def test_twice_the_size_or_rate_gives_the_same_scores(model, takes, scores):
     quicker = [doubled(stream, (0,)) for stream in takes[-1]]
     times_s = 1e9 + np.arange(len(quicker[0])) / 50
     clips = [Clip(*larger), Clip(*quicker, fps=50), Clip(*quicker, times_s=times_s)]
-    np.testing.assert_allclose(model.class_scores(clips), scores.repeat(3, 0), atol=1e-4)
+    np.testing.assert_allclose(model.class_scores(clips), scores.repeat(3, 0), atol=RESIZED)
+    np.testing.assert_array_equal(model.class_scores(clips[1:]), scores.repeat(2, 0))
+
+
+def test_rgb_of_twice_the_size_gives_the_very_same_scores(takes):
+    rgb_model = fitted([rgb for rgb, _ in takes[:-1]], "hof")
+    rgb = takes[-1][0]
+    np.testing.assert_array_equal(*rgb_model.class_scores([rgb, doubled(rgb, (1, 2))]))
 
 
 def test_frames_without_a_rate_are_at_the_models(model, takes, scores):
@@ -75,7 +84,7 @@ def test_mixed_training_clips_give_the_model_of_alike_ones(takes, scores):
     clips[0] = Clip(*(doubled(stream, (1, 2)) for stream in takes[0]), fps=25)
     clips[1] = Clip(*(doubled(stream, (0,)) for stream in takes[1]), fps=50)
     found = fitted(clips).class_scores(Clip(*takes[-1]))
-    np.testing.assert_allclose(found, scores, atol=1e-3)
+    np.testing.assert_allclose(found, scores, atol=RESIZED)
 
 
 def test_each_training_set_has_the_view_of_its_own_clips(takes):
@@ -181,4 +190,4 @@ def test_live_scores_are_the_same_on_another_camera(model, recording):
         other.push(*larger)
         other.push(*larger)
     assert own.end_frame > 0
-    np.testing.assert_allclose(other.scores, own.scores, atol=1e-4)
+    np.testing.assert_allclose(other.scores, own.scores, atol=RESIZED)
