@@ -4,6 +4,7 @@ Floors and walls run on to the picture's edge. A person has something farther on
 is the nearest such thing in most of the rows that have any. No length here has a unit.
 """
 
+import cv2
 import numpy as np
 
 from mfhodg._kernels import kernel
@@ -35,7 +36,13 @@ def nearest_person(depth: np.ndarray) -> np.ndarray:
     if not len(rows):
         return np.zeros_like(depth)
     fronts = rows.min(axis=1, where=rows > 0, initial=rows.max())
-    return depth * (depth <= np.float32(THICKNESS * np.median(fronts)))
+    front = np.float32(np.median(fronts))
+    near = (depth > 0) & (depth <= THICKNESS * front)
+    # Things at the limit would blink in and out, so a piece must also reach the person's front.
+    count, pieces = cv2.connectedComponents(near.view(np.uint8))
+    is_kept = np.zeros(count, bool)
+    is_kept[pieces[near & (depth <= CLEARANCE * front)]] = True
+    return depth * is_kept[pieces]
 
 
 @kernel

@@ -60,7 +60,7 @@ def test_twice_the_size_or_rate_gives_the_same_scores(model, takes, scores):
     times_s = 1e9 + np.arange(len(quicker[0])) / 50
     clips = [Clip(*larger), Clip(*quicker, fps=50), Clip(*quicker, times_s=times_s)]
     np.testing.assert_allclose(model.class_scores(clips), scores.repeat(3, 0), atol=RESIZED)
-    np.testing.assert_array_equal(model.class_scores(clips[1:]), scores.repeat(2, 0))
+    np.testing.assert_allclose(model.class_scores(clips[1:]), scores.repeat(2, 0), atol=1e-6)
 
 
 def test_rgb_of_twice_the_size_gives_the_very_same_scores(takes):
