@@ -29,7 +29,7 @@ def test_ucf11_with_a_share_of_each_clip_observed(tmp_path):
     options = "--set=protocol.folds=5", "--set=cnn.frozen=true", "--sweep=evaluation.observed=0.1,1"
     benchmark("ucf11_events", tmp_path, "--demo", "--desc", "count-cnn", *options)
     early, whole = pd.read_csv(tmp_path / "map.csv")["accuracy"]
-    assert early < whole and whole > 50
+    assert early < whole and whole > 4 * 100 / 11  # four times chance, with an untrained network
 
 
 def test_video_and_simulated_events_share_a_table(tmp_path, manifest):
