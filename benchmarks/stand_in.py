@@ -17,9 +17,9 @@ SHORT_VIDEOS = {"02-2": 10_000, "03-1": 11_000, "04-1": 13_000, "05-1": 11_123, 
 
 
 @click.command("stand_in", cls=Command, help=__doc__)
-@click.argument("labels", type=click.Path(True, file_okay=False, path_type=Path))
-@click.argument("video", type=click.Path(True, dir_okay=False, path_type=Path))
-@click.argument("depth", type=click.Path(True, file_okay=False, path_type=Path))
+@click.argument("labels", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("video", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("depth", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--out", type=PATH, required=True, help="A new folder.")
 @click.option("--every", type=click.IntRange(1), default=1, help="Keep every nth recording.")
 def main(labels: Path, video: Path, depth: Path, out: Path, every: int) -> None:
@@ -40,11 +40,13 @@ def main(labels: Path, video: Path, depth: Path, out: Path, every: int) -> None:
         frames.append(out / "frames" / f"{index}.pgm")
         cv2.imencode(".pgm", image)[1].tofile(frames[-1])
     for stamps in sorted(labels.glob("timestamps/timestamps-*.txt"))[::every]:
-        take, lines = stamps.stem[-4:], [fields for _, fields in read_fields(stamps)]
+        take = stamps.stem[-4:]
+        lines = [fields for _, fields in read_fields(stamps)]
         for path in (stamps, *labels.glob(f"activityAnnotations/{take}-*")):
             shutil.copyfile(path, out / "ann-ts" / path.relative_to(labels))
         _loop(video, out / "rgb" / f"rgb-{take}.avi", SHORT_VIDEOS.get(take, len(lines)))
-        (home := out / "depth" / f"depth-{take}").mkdir(parents=True)
+        home = out / "depth" / f"depth-{take}"
+        home.mkdir(parents=True)
         names = dict.fromkeys(Path(fields[1]).name for fields in lines if len(fields) > 1)
         for name, frame in zip(names, cycle(frames + frames[-2:0:-1])):
             (home / name).hardlink_to(frame)
@@ -62,7 +64,9 @@ def _loop(video: Path, out: Path, frames: int) -> None:
         packets = [(bytes(p), p.is_keyframe, p.time_base) for p in source.demux(video=0) if p.size]
         for index, (data, key, time_base) in enumerate(islice(cycle(packets), frames)):
             packet = av.Packet(data)
-            packet.stream, packet.is_keyframe, packet.time_base = stream, key, time_base
+            packet.stream = stream
+            packet.is_keyframe = key
+            packet.time_base = time_base
             packet.pts = packet.dts = index
             target.mux(packet)
 

@@ -19,14 +19,16 @@ CODECS = {
     "h264": ("libx264", {}),
     "hevc": ("libx265", {"x265-params": "log-level=none"}),
 }
-RANGE_MM, LEVELS = (1500, 4000), (40, 255)  # holes stay 0
+RANGE_MM = (1500, 4000)
+LEVELS = (40, 255)  # holes stay 0
 
 
 def convert(example: Example, out: Path) -> dict[str, str]:
     """The example's line in each codec's manifest."""
     depth = np.array(list(read_images(example.clip.depth, depth=True)))
     frames = np.uint8(np.interp(depth, RANGE_MM, LEVELS) * (depth > 0))
-    split, lines = "train" if example.fold == TRAIN_ONLY else "test", {}
+    split = "train" if example.fold == TRAIN_ONLY else "test"
+    lines = {}
     for name in CODECS:
         file = f"{example.name}-{name if split == 'test' else 'mpeg4'}.mp4"
         if split == "test" or name == "mpeg4":

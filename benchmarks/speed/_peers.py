@@ -23,7 +23,9 @@ def fisher(values: np.ndarray, mixture: Mixture) -> Iterator[tuple[str, Run, int
         np.asarray(a, np.float32) for a in (mixture.weights, mixture.means, mixture.variances)
     )
     gmm = GaussianMixture(len(weights), covariance_type="diag")
-    gmm.weights_, gmm.means_, gmm.covariances_ = weights, means, variances
+    gmm.weights_ = weights
+    gmm.means_ = means
+    gmm.covariances_ = variances
     gmm.precisions_cholesky_ = 1 / np.sqrt(variances)
     # `fit` would add a second E-step to the one iteration.
     yield "scikit-learn, EM iteration", lambda: copy(gmm)._m_step(values, gmm._e_step(values)[1]), 3
@@ -43,7 +45,8 @@ def fisher(values: np.ndarray, mixture: Mixture) -> Iterator[tuple[str, Run, int
 
 def event_frames(events: np.ndarray, side: int, kind: str) -> Iterator[tuple[str, Run]]:
     """Their time surfaces stand in for timestamp images, which cost about the same."""
-    window_us, wide = int(WINDOW_MS * 1000), events.astype([(name, np.int64) for name in "xytp"])
+    window_us = int(WINDOW_MS * 1000)
+    wide = events.astype([(name, np.int64) for name in "xytp"])
     if find_spec("eventcv"):
         import eventcv
 

@@ -4,8 +4,7 @@ import pytest
 from scipy.spatial import KDTree
 
 import mfhodg
-from mfhodg.descriptors import _flow as flow
-from mfhodg.descriptors import _patches as patches
+from mfhodg.descriptors import _flow, _patches
 from mfhodg.descriptors._improved import ImprovedDescriber
 from mfhodg.descriptors._tracks import TrackParams
 from mfhodg.descriptors._trajectories import TrackDescriber
@@ -17,7 +16,7 @@ from tests.descriptors import naive
 def test_flow_at_one_scale_equals_opencv():
     a, b = scenes.luma(1.2, -0.7, frames=2)
     ours = np.zeros((2, *a.shape), np.float32)
-    flow.refine(*(flow.expand(cv2.GaussianBlur(np.float32(i), (3, 3), 0)) for i in (a, b)), ours)
+    _flow.refine(*(_flow.expand(cv2.GaussianBlur(np.float32(i), (3, 3), 0)) for i in (a, b)), ours)
     theirs = cv2.calcOpticalFlowFarneback(
         a, b, None, 0.5, 0, 10, 2, 7, 1.5, cv2.OPTFLOW_FARNEBACK_GAUSSIAN
     )
@@ -30,18 +29,18 @@ def test_patches_equal_the_naive_version(kind):
     height, width = (50, 75)
     bins = 8 + (kind == "hof")
     points = np.float32(rng.uniform(0, (width, height), (40, 2)))
-    order, lefts, starts = patches.sort_by_row(points, (height, width), 32)
-    sums = np.zeros((40, 4 * bins + patches.SPARE), np.float32)
+    order, lefts, starts = _patches.sort_by_row(points, (height, width), 32)
+    sums = np.zeros((40, 4 * bins + _patches.SPARE), np.float32)
     where = (order, lefts, starts, 32)
     floor = 0.0 if kind == "hodg" else 0.05
     if kind == "hof":
         field = np.float32(rng.normal(0, 1, (2, height, width)))
-        patches.add_flow_patches(field, 0.4, where, sums)
+        _patches.add_flow_patches(field, 0.4, where, sums)
         votes = naive.flow_votes(np.dstack(field))
     else:
         plane = rng.integers(0, 12, (height, width), np.uint8)
         hole = 0.0 if kind == "hodg" else -1.0
-        patches.add_gradient_patches(plane, hole, floor, where, sums)
+        _patches.add_gradient_patches(plane, hole, floor, where, sums)
         votes = naive.gradient_votes(plane, plane > hole)
     corners = np.int64(np.rint(points) - 16).clip(0, (width - 32, height - 32))
     wanted = np.array([naive.cells(votes, *corner, 32) + floor for corner in corners])
