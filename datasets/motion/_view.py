@@ -43,6 +43,8 @@ class WorkingView:
         self.corner_px = np.array([cols.start, rows.start], np.float32)
         self.side_px = _working_length(min(shape), self.scale)
         self._box = (rows, cols) if sides != tuple(shape) else None
+        # Halving is quicker, but rounds otherwise than models without a working side were taught.
+        self._by_area = self.scale > 1 and not wanted_px
         self._range = view.depth_range if depth else ()
         # Where people are wanted without a room, the first picture tells whether there is one.
         self._cuts_out = None if depth and view.cut_out == "yes" else False
@@ -122,7 +124,7 @@ class WorkingView:
         image = image[: round(height * self.scale), : round(width * self.scale)]
         if self.depth:  # never averaged, which would blend holes and surfaces
             return cv2.resize(image, (width, height), interpolation=cv2.INTER_NEAREST)
-        if self.scale.is_integer():
+        if self._by_area:
             return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
         return _by_halves(image, width, height)
 

@@ -5,19 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import cycle
 
 import numpy as np
 
 from mfhodg._channels import Pass
 from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.datasets.motion._view import WorkingView
-from mfhodg.datasets.motion._view_params import MAX_WORKING_PX
 from mfhodg.descriptors._local import Allocate, Batch, fresh
-from mfhodg.errors import bad_input
 from mfhodg.pipeline._clock import Span, tick_of
 from mfhodg.pipeline._reel import Reel
 from mfhodg.pipeline.cameras._copies import Copier, Copy
+from mfhodg.pipeline.cameras._fitting import check_fits
 from mfhodg.pipeline.methods._method import Describer, Method, Opening
 from mfhodg.runtime._ahead import ahead
 from mfhodg.runtime._stopwatch import Stopwatch
@@ -46,24 +44,6 @@ class Stretch:
         start -= start % method.stride_ticks
         end = max(self.end + method.margin_ticks, start + method.length_ticks)
         return start, min(end, self.stop)
-
-
-def check_fits(name: object, shape: tuple[int, ...], reading: Pass) -> None:
-    """Refuse pictures of `shape` (H, W) that cannot hold a single descriptor."""
-    side = reading.method.min_side_px
-    params = reading.method.recipe.view
-    height, width = reading.method.view(shape, depth=reading.stream == "depth").shape
-    if max(height, width) > MAX_WORKING_PX and params.side_px(reading.stream):
-        cause = f"at working size its pictures are {width}x{height}, over {MAX_WORKING_PX} px"
-        raise bad_input(name, cause, "Give pictures that are less narrow, or set view.region")
-    if min(height, width) >= side:
-        return
-    if params.region or params.side_px(reading.stream):
-        cause = f"{width}x{height} working pixels of it are looked at, less than a {side} px volume"
-        remedy = f"Widen view.region, or train with a larger view.{reading.stream}_side_px"
-        raise bad_input(name, cause, remedy)
-    cause = f"its {shape[1]}x{shape[0]} pictures are smaller than a {side} px volume"
-    raise bad_input(name, cause, f"Enlarge them with the setting motion.min_side_px={side}")
 
 
 class Pacer:
@@ -115,23 +95,21 @@ class StreamDescriber:
         self._prompt = prompt
         self._stopwatch = stopwatch or Stopwatch()
         self._allocate = allocate
-        self._copy = copy
-        self._copier: Copier | None = None
-        self._turns = cycle([True, False])  # half of a copy's batches say as much as all
+        self._copier = Copier(copy, depth=reading.stream == "depth") if copy else None
         self._view: WorkingView | None = None
         self._describer: Describer | None = None
 
     def push(self, picture: Picture, frame: int, position: float) -> list[Batch]:
         """`picture` is the stream's frame number `frame`, at `position` in ticks."""
         self.shown = Picture(None)
-        if self._copy and self._describer and tick_of(position) < self.pacer.tick + self._copy.step:
+        if self._copier and self._copier.drops(tick_of(position) - self.pacer.tick):
             return []
         picture, ticks = self.pacer.step(picture, frame, position)
         if ticks and not self._view and picture.pixels is not None:
             self._view = self._view_of(picture.pixels.shape)
         if not (ticks and self._view):
             return []
-        picture = self.shown = self._view.with_grey(self._copied(self._view.framed(picture)))
+        picture = self.shown = self._seen_through(self._view, picture)
         if not self._describer and picture.pixels is not None:
             self._describer = self._open(self._view, self.pacer.tick + 1 - ticks)
         if not self._describer:
@@ -139,8 +117,8 @@ class StreamDescriber:
         self._stopwatch.lap("decode")
         batches = self._describer.push(picture, ticks)
         self._stopwatch.lap("describe")
-        if self._copy:
-            batches = [batch for batch in batches if len(batch.points) and next(self._turns)]
+        if self._copier:
+            batches = self._copier.thinned(batches)
         return _in_source_pixels(batches, self._view)
 
     def finish(self) -> list[Batch]:
@@ -156,12 +134,11 @@ class StreamDescriber:
         self._stopwatch.lap("describe")
         return _in_source_pixels(batches, self._view)
 
-    def _copied(self, framed: Picture) -> Picture:
-        if not self._copy or framed.pixels is None:
-            return framed
-        depth = self._reading.stream == "depth"
-        self._copier = self._copier or Copier(self._copy, framed.pixels, depth=depth)
-        return self._copier(framed, self.pacer.tick)
+    def _seen_through(self, view: WorkingView, picture: Picture) -> Picture:
+        framed = view.framed(picture)
+        if self._copier:
+            framed = self._copier(framed, self.pacer.tick)
+        return view.with_grey(framed)
 
     def _view_of(self, shape: tuple[int, ...]) -> WorkingView:
         check_fits(self._name, shape, self._reading)

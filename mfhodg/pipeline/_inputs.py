@@ -18,10 +18,11 @@ from mfhodg.datasets.motion._view_params import ViewParams
 from mfhodg.errors import InputError, bad_input
 from mfhodg.pipeline._clips import missing_stream
 from mfhodg.pipeline._clock import Clock
-from mfhodg.pipeline._describe import Stretch, check_fits
+from mfhodg.pipeline._describe import Stretch
 from mfhodg.pipeline._placement import Placement, feeding
 from mfhodg.pipeline._probing import Probed, Slot, probe_all
 from mfhodg.pipeline._reel import Reel
+from mfhodg.pipeline.cameras._fitting import check_fits
 from mfhodg.runtime._runner import BadClips, Runner
 
 

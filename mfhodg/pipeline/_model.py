@@ -53,6 +53,8 @@ class Model:
         recipe = recipe_of(self.recipe, settings)
         if recipe.view == self.recipe.view:
             return replace(self, recipe=recipe)
+        if recipe.view.cut_out == "auto":
+            raise bad_input("view.cut_out", "only training can tell", "Give yes or no")
         passes = passes_of([self.desc], recipe)
         check_applies(recipe.view, passes)
         head = self.head

@@ -109,14 +109,14 @@ def cut_out():
 
 def test_a_copy_zooms_about_the_centre():
     depth = cut_out()
-    seen = Copier(replace(PLAIN, zoom=0.5), depth, depth=True)(Picture(depth), 0).pixels
+    seen = Copier(replace(PLAIN, zoom=0.5), depth=True)(Picture(depth), 0).pixels
     rows, cols = np.nonzero(seen)
     assert (rows.min(), rows.max(), cols.min(), cols.max()) == (40, 59, 90, 109)
 
 
 def test_a_shaken_copy_moves_by_its_share_of_the_width():
     depth = cut_out()
-    copier = Copier(replace(PLAIN, shake=0.02), depth, depth=True)
+    copier = Copier(replace(PLAIN, shake=0.02), depth=True)
     lefts = [np.nonzero(copier(Picture(depth), tick).pixels)[1].min() for tick in range(200)]
     assert np.std(lefts) == pytest.approx(4 / np.sqrt(2), rel=0.2)
 

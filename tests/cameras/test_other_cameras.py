@@ -7,6 +7,7 @@ import pytest
 from mfhodg import ActionClassifier, Clip, InputError
 from mfhodg._channels import passes_of
 from mfhodg._recipes import recipe_of
+from mfhodg.benchmarks._command import DEMO_CNN
 from mfhodg.datasets.demo._footage import film, short_clip
 from mfhodg.datasets.frames._writing import write_video
 from mfhodg.pipeline._encoders import Training
@@ -150,6 +151,7 @@ def test_a_range_in_the_wrong_unit_is_warned_of(model, takes, caplog):
     [
         ({}, {"view.region": "0,0,0.1,0.1"}, "Widen view.region"),
         ({}, {"view.rgb_fps": 10}, "training fixed it"),
+        ({}, {"view.cut_out": "auto"}, "Give yes or no"),
         ({"fps": 0.025}, {}, "too far from the working rate"),
         ({"times_s": [0, 1, 2]}, {}, "3 times_s for"),
         ({"times_s": [0, 1, 1]}, {}, "do not rise"),
@@ -191,3 +193,29 @@ def test_live_scores_are_the_same_on_another_camera(model, recording):
         other.push(*larger)
     assert own.end_frame > 0
     np.testing.assert_allclose(other.scores, own.scores, atol=RESIZED)
+
+
+@pytest.mark.parametrize("desc", ["hof", "timestamp-cnn"])
+def test_a_region_shuts_out_events(desc):
+    if "cnn" in desc:
+        pytest.importorskip("timm")
+    rng = np.random.default_rng(0)
+    clips = [Clip(events=bar_events(label, 0, rng)) for label in LABELS]
+    settings = DEMO_CNN | {"cnn.epochs": 1, "events.sensor_px": (128, 64), "motion.steady": False}
+    model = fitted(clips, desc, **settings, **{"view.region": "0,0,0.5,1"})
+    both = np.concatenate([clips[0].events, bar_events(1, 64, rng)])
+    pair = [clips[0], Clip(events=both[np.argsort(both["t"], kind="stable")])]
+    np.testing.assert_allclose(*model.class_scores(pair), atol=1e-6)
+    assert not np.allclose(*model.class_scores(pair, settings={"view.region": ""}), atol=1e-5)
+
+
+def bar_events(axis, left, rng):
+    """A bar sweeps along x or y of the 64 px square at `left`, in a second."""
+    times = np.linspace(0, 1e6, 20_000)
+    places = np.stack([times / 1e6 * 63, rng.integers(64, size=len(times))])
+    events = np.zeros(len(times), [("x", "i2"), ("y", "i2"), ("t", "i8"), ("p", "i1")])
+    events["x"] = places[axis] + left
+    events["y"] = places[1 - axis]
+    events["t"] = times
+    events["p"] = 1
+    return events

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 
 import cv2
 import numpy as np
 
 from mfhodg.datasets.frames._pictures import Picture
+from mfhodg.descriptors._local import Batch
 
 ZOOMS = ((0.5, 0.65), (1.0, 1.4), (0.65, 1.0))  # copies take turns at these
 SHAKE = (0.004, 0.014)  # of the width
@@ -53,17 +55,28 @@ def copies_of(seed: int, count: int) -> list[Copy]:
 class Copier:
     """Makes a copy's pictures from its original's, which are at working size."""
 
-    def __init__(self, copy: Copy, first: np.ndarray, *, depth: bool) -> None:
+    def __init__(self, copy: Copy, *, depth: bool) -> None:
         rng = np.random.default_rng(copy.seed)
         self._copy = copy
         self._depth = depth
         self._speeds = rng.uniform(0.3, np.pi, (2, SHAKE_TONES))  # radians a tick
         self._phases = rng.uniform(0, 2 * np.pi, (2, SHAKE_TONES))
-        self._border = 0.0 if depth else float(first.mean())
+        self._border: float | None = None  # what is shown past the original's edges
+        self._turns = cycle([True, False])
+
+    def drops(self, ticks: int) -> bool:
+        """Whether it leaves out a frame that comes `ticks` after the last that it kept."""
+        return self._border is not None and ticks < self._copy.step
+
+    def thinned(self, batches: list[Batch]) -> list[Batch]:
+        """Every other batch. They overlap in time, so that says as much for half the encoding."""
+        return [batch for batch in batches if len(batch.points) and next(self._turns)]
 
     def __call__(self, picture: Picture, tick: int) -> Picture:
         if picture.pixels is None:
             return picture
+        if self._border is None:
+            self._border = 0.0 if self._depth else float(picture.pixels.mean())
         swing = np.sin(self._speeds * tick + self._phases).sum(axis=1) / np.sqrt(SHAKE_TONES)
         move = partial(self._moved, shift=self._copy.shake * swing)
         grey = None if picture.grey is None else move(picture.grey)
@@ -76,4 +89,4 @@ class Copier:
         x, y = (1 - zoom) * (np.array(size) - 1) / 2 + shift * size[0]
         matrix = np.array([[zoom, 0, x], [0, zoom, y]])
         flags = cv2.INTER_NEAREST if self._depth else cv2.INTER_LINEAR
-        return cv2.warpAffine(image, matrix, size, flags=flags, borderValue=(self._border,))
+        return cv2.warpAffine(image, matrix, size, flags=flags, borderValue=(self._border or 0.0,))
