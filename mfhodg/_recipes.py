@@ -39,7 +39,13 @@ RECIPES = {
             source="estimate", max_side_px=288, min_side_px=64, estimator="search", steady=True
         ),
         volume=VolumeParams(
-            sizes=(48, 96), stride_px=16, cell_frames=4, stride_frames=2, change=True, mirror=True
+            sizes=(48, 96),
+            stride_px=16,
+            cell_frames=4,
+            stride_frames=2,
+            motion_px=3.0,
+            change=True,
+            mirror=True,
         ),
         fisher=FisherParams(
             components=64, order=2, root=True, pca=48, samples=32_000, sample_clips=150

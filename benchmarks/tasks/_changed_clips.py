@@ -58,7 +58,7 @@ def scores_of(
     model: Model, placement: Placement, footage: Mapping[str, Footage], runner: Runner
 ) -> np.ndarray:
     """(classes,), for the clip with `footage` in place of its streams."""
-    changed = _Changed(**vars(placement) | {"footage": footage})
+    changed = _Changed(**vars(placement), footage=footage)
     inputs = Inputs([], model.head.passes, runner).with_only([changed])
     return model.head.scores(inputs, runner).values[0]
 

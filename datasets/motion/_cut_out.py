@@ -18,11 +18,11 @@ MIN_ROW_PX = 4  # fewer are noise
 
 
 def is_cut_out(depth: np.ndarray) -> bool:
-    return np.count_nonzero(depth) < (1 - CUT_OUT_HOLES) * depth.size
+    return int(np.count_nonzero(depth)) < (1 - CUT_OUT_HOLES) * depth.size
 
 
 def shows_room(depth: np.ndarray) -> bool:
-    return np.count_nonzero(depth) > (1 - ROOM_HOLES) * depth.size
+    return int(np.count_nonzero(depth)) > (1 - ROOM_HOLES) * depth.size
 
 
 def standing_out(depth: np.ndarray) -> np.ndarray:
@@ -39,7 +39,8 @@ def nearest_person(depth: np.ndarray) -> np.ndarray:
     front = np.float32(np.median(fronts))
     near = (depth > 0) & (depth <= THICKNESS * front)
     # Things at the limit would blink in and out, so a piece must also reach the person's front.
-    count, pieces = cv2.connectedComponents(near.view(np.uint8))
+    count, labels = cv2.connectedComponents(near.view(np.uint8))
+    pieces = np.asarray(labels, np.int32)
     is_kept = np.zeros(count, bool)
     is_kept[pieces[near & (depth <= CLEARANCE * front)]] = True
     return depth * is_kept[pieces]
