@@ -63,10 +63,13 @@ class Trials:
         dataset = _checked(utd_mhad.load(root, utd_mhad.Protocol(split)), root)
         rng = np.random.default_rng(self.seed)
         strays = 0
+        verdicts = []
         for turn in turns_of(dataset):
             taught = [e for k in turn.train if (e := dataset.examples[k]).label in TAUGHT]
             classifier = self._fitted(taught, [Clip(depth=e.clip.depth) for e in taught])
             tested = [dataset.examples[k] for k in rng.permutation(turn.test)]
+            rejected = classifier.is_background([Clip(depth=e.clip.depth) for e in tested])
+            verdicts += zip([e.label in TAUGHT for e in tested], rejected, strict=True)
             for subject in sorted({example.group for example in tested}):
                 log.info("streaming subject %s", subject)
                 own = [example for example in tested if example.group == subject]
@@ -76,7 +79,7 @@ class Trials:
         for image in _still_depth(_depth_frames(tested[0]), frames, rng):
             live.push(depth=image)
         still = "still, depth", "detections", len(live.finish()), frames
-        return [*_stream_lines(self.streamed, strays), still]
+        return [*_stream_lines(self.streamed, strays), *_verdict_lines(verdicts), still]
 
     def _stream(self, live: Live, examples: list[Example], rng: np.random.Generator) -> int:
         """Add a line for each clip, and give the detections that are in none."""
@@ -104,20 +107,23 @@ class Trials:
         return homes.count(None)
 
     def cgd2011(self, root: Path) -> list[Line]:
-        """Teach its gestures in RGB, and hold a test recording's first frame still."""
+        """Teach its gestures in RGB, classify its test clips, and hold one frame still."""
         split: Any = "development" if self.development else "held-out"
         dataset = _checked(cgd2011.load(root, cgd2011.Protocol(split)), root)
         (turn,) = turns_of(dataset)
         taught = [dataset.examples[k] for k in turn.train]
-        live = self._fitted(taught, [replace(e.clip, depth=None) for e in taught]).live()
-        first = next(read_images(dataset.examples[turn.test[0]].clip.rgb, depth=False))
+        tested = [dataset.examples[k] for k in turn.test]
+        classifier = self._fitted(taught, [replace(e.clip, depth=None) for e in taught])
+        live = classifier.live()
+        first = next(read_images(tested[0].clip.sources["rgb"], depth=False))
         rng = np.random.default_rng(self.seed)
         frames = round(60 * self.minutes * live.fps)
         for frame in range(frames):
             gain = 1 + EXPOSURE_SWING * np.sin(2 * np.pi * frame / live.fps / EXPOSURE_PERIOD_S)
             noise = LUMA_NOISE * rng.standard_normal(first.shape, np.float32)
             live.push((first * np.float32(gain) + noise).clip(0, 255).astype(np.uint8))
-        return [("still, RGB", "detections", len(live.finish()), frames)]
+        still = "still, RGB", "detections", len(live.finish()), frames
+        return [still, *_probability_lines(classifier, tested)]
 
     def labelled(self, root: Path) -> list[Line]:
         """Plant wrong labels at random, and see which clips `train` names first."""
@@ -198,6 +204,25 @@ def _stream_lines(streamed: list[dict[str, Any]], strays: int) -> list[Line]:
         delay = float(np.median([line[name] for line in right])) if right else np.nan
         lines.append(("stream", f"median delay after {since}, s", delay, len(right)))
     return lines
+
+
+def _verdict_lines(verdicts: list[tuple[bool, bool]]) -> list[Line]:
+    """From each cut clip's being taught, and being called background."""
+    lines = []
+    for name, side in (("taught", True), ("untaught", False)):
+        own = [rejected for taught, rejected in verdicts if taught == side]
+        share = 100 * sum(own) / max(len(own), 1)
+        lines.append(("cut clips", f"{name}, called background, %", share, len(own)))
+    return lines
+
+
+def _probability_lines(classifier: ActionClassifier, tested: list[Example]) -> list[Line]:
+    shares = classifier.predict_proba([example.clip for example in tested])
+    right = classifier.classes_[shares.argmax(axis=1)] == [example.label for example in tested]
+    return [
+        ("one take, RGB", "cut clips right, %", 100 * right.mean(), len(tested)),
+        ("one take, RGB", "mean probability, %", 100 * shares.max(axis=1).mean(), len(tested)),
+    ]
 
 
 def _with_wrong_labels(dataset: Dataset, rng: np.random.Generator) -> tuple[Dataset, set[str]]:

@@ -5,7 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
-BACKGROUND = "background"
+from mfhodg.datasets.labels._names import BACKGROUND
+
 OVERLAPS = (10, 25, 50)
 Run = tuple[str, int, int]  # a label, its first frame and its end
 

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from mfhodg.datasets.frames._pictures import Picture
-from mfhodg.evaluation._metrics import BACKGROUND
+from mfhodg.datasets.labels._names import BACKGROUND
 from mfhodg.export._canvas import WHITE, Canvas, Drawing
 from mfhodg.temporal._spotter import Segment
 

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from mfhodg._channels import Pass
-from mfhodg.evaluation._metrics import BACKGROUND
+from mfhodg.datasets.labels._names import BACKGROUND
 from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._labels import Labels
 

@@ -10,15 +10,15 @@ from mfhodg._channels import passes_of
 from mfhodg._recipes import Recipe, recipe_of
 from mfhodg._settings import flatten
 from mfhodg.datasets.clips import Clip
+from mfhodg.datasets.labels._names import BACKGROUND
 from mfhodg.errors import bad_input
-from mfhodg.evaluation._metrics import BACKGROUND
 from mfhodg.pipeline._clips import Item, clips_of, missing_stream
 from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._placement import feeding
 from mfhodg.pipeline.cameras._learning import check_applies
+from mfhodg.pipeline.heads._detector import Detector
 from mfhodg.pipeline.heads._head import Head, Scores
 from mfhodg.runtime._runner import BadClips, Runner
-from mfhodg.temporal._detector import Detector
 
 # The settings that training does not fix.
 ADJUSTABLE = ("timeline.", "events.sensor_px", "view.region", "view.depth_range", "view.cut_out")
@@ -98,9 +98,9 @@ class Model:
             return Scores(np.empty((0, len(self.classes))), np.empty(0, bool))
         return self.head.scores(self.inputs(clips, runner), runner)
 
-    def is_background(self, scores: Scores, *, leniency: float = 1.0) -> np.ndarray:
+    def is_background(self, scores: Scores) -> np.ndarray:
         """(clips,): whether a clip shows none of the actions that were taught."""
-        strictness = leniency * self.recipe.timeline.strictness
+        strictness = self.recipe.timeline.strictness
         recognised = self.head.calibration.recognised(scores.values, strictness)
         named = self.classes.astype(str)[scores.values.argmax(axis=1)] != BACKGROUND
         return ~(recognised & named)

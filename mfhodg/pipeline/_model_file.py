@@ -18,8 +18,8 @@ from mfhodg.errors import InputError, bad_input
 from mfhodg.pipeline._calibration import Calibration
 from mfhodg.pipeline._model import Model
 from mfhodg.pipeline.heads import HEADS
+from mfhodg.pipeline.heads._detector import Detector
 from mfhodg.runtime._arrays import Arrays, from_json, prefixed, read_arrays, to_json, under
-from mfhodg.temporal._detector import Detector
 
 FORMAT = "mfhodg-model"
 FORMAT_VERSION = 2

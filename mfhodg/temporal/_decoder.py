@@ -6,6 +6,7 @@ and a repeat has to start the chain again.
 """
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from mfhodg.pipeline._calibration import softmax
 ENTRY_SHARE = 0.4  # of the threshold: the evidence from which a step is better inside an action
 PAUSE_COST = 0.7  # in thresholds, for a still step inside an action that has no holds
 HOLD_COST = 0.3  # and inside one that has
+SKIP_COST = 1.0  # for going on to another state while nothing moves
 LULL_DISCOUNT = 0.8  # of the cost of starting an action, after a lull
 LULL_SHARE = 0.4  # of the recent motion; less is a lull
 RECENT_STEPS = 4
@@ -39,6 +41,7 @@ class Chains:
         ordered: Whether two runs with no lull between them are two actions, unlike in walking.
         holds: Whether the action may stand still on the way.
         waits: How long after its end an action is reported.
+        lull_steps: The shortest lull.
         unit: The evidence that this file's constants count in: a typical threshold.
         sharpness: The factor on mean evidence whose softmax gives probabilities.
     """
@@ -49,6 +52,7 @@ class Chains:
     ordered: np.ndarray
     holds: np.ndarray
     waits: np.ndarray
+    lull_steps: int
     unit: float
     sharpness: float
 
@@ -113,6 +117,7 @@ class Decoder:
         self._rest_score = 0.0
         self._latest: _Stretch | None = None
         self._now = _Mark(0, 0.0, 0.0, np.zeros(len(chains.lengths)))
+        self._motions: deque[float] = deque(maxlen=chains.lull_steps)
         self._recent_motion = 0.0
         self._last_lull = -1
         self._reported = 0
@@ -125,7 +130,7 @@ class Decoder:
             activity: From 0 for stillness to 1 for as much motion as an action has.
             motion: The amount of motion, in any unit.
         """
-        self._advance()
+        self._advance(activity)
         # An action is judged by where it moves most, as its parts were taught.
         weight = activity * weight_of(motion)
         own = evidence[self._codes, self._parts]
@@ -133,19 +138,26 @@ class Decoder:
         self._scores += activity * (own - ENTRY_SHARE * self._chains.unit)
         self._scores -= (1 - activity) * self._pause_costs
         now = self._now
-        if motion <= LULL_SHARE * self._recent_motion or activity < LULL_SHARE:
+        if self._is_lull(motion) or activity < LULL_SHARE:
             self._last_lull = now.step
-        self._recent_motion += (motion - self._recent_motion) / RECENT_STEPS
         best = now.evidence + weight * evidence.max(axis=1)
         self._now = _Mark(now.step + 1, now.activity + activity, now.weight + weight, best)
         self._leave()
 
-    def _advance(self) -> None:
+    def _is_lull(self, motion: float) -> bool:
+        """Whether far less moves than just before, for longer than a movement takes to turn."""
+        self._motions.append(motion)
+        is_lull = sum(self._motions) / len(self._motions) <= LULL_SHARE * self._recent_motion
+        self._recent_motion += (motion - self._recent_motion) / RECENT_STEPS
+        return is_lull
+
+    def _advance(self, activity: float) -> None:
         """Let each state take the path from the state before it, if that is the better one."""
         after_lull = self._last_lull == self._now.step - 1
         costs = self._chains.costs * (1 - LULL_DISCOUNT * after_lull)
         scores = self._scores[self._origins]
         scores[self._firsts] = self._rest_score - costs
+        scores -= (1 - activity) * SKIP_COST * self._chains.unit
         evidence = self._evidence[self._origins]
         evidence[self._firsts] = 0
         entries = self._entries[self._origins]

@@ -16,7 +16,6 @@ from mfhodg.temporal._windows import Block, BlockSums, SlidingWindow, blocks_in
 
 QUIET_BLOCKS = 5
 MIN_ACTIVITY = 0.25  # in the mean of those blocks
-WINDOW_LENIENCY = 0.75  # on a clip's thresholds, since a window may hold only part of an action
 MAX_WAITING = 100_000  # detections that nobody has asked for; the oldest go
 
 
@@ -97,5 +96,5 @@ class Follower:
         if model.detector is None:
             return False
         scores = Scores(self.scores[None], np.ones(1, bool))
-        unlike = model.is_background(scores, leniency=WINDOW_LENIENCY)[0]
+        unlike = model.is_background(scores)[0]
         return bool(unlike or np.mean(self._activities) < MIN_ACTIVITY)

@@ -7,8 +7,8 @@ import numpy as np
 
 from mfhodg._channels import Pass
 from mfhodg.datasets.frames._pictures import Picture, picture_of, size_change
+from mfhodg.datasets.labels._names import BACKGROUND
 from mfhodg.errors import bad_input
-from mfhodg.evaluation._metrics import BACKGROUND
 from mfhodg.pipeline._calibration import ruler_of
 from mfhodg.pipeline._clock import tick_of, ticks_per_frame
 from mfhodg.pipeline._model import Model

@@ -41,22 +41,22 @@ class EventFrames:
         self._piece_us = max(round(PIECE_FRAMES * shortest_ms * 1000), 1)
         self._reached_us: int | None = None
 
-    def _sensor(self) -> tuple[int, ...]:
+    def _sensor(self) -> tuple[int, int]:
         model = self._model
         trained = tuple(model.detector.shape[::-1].tolist()) if model.detector else ()
         size = model.recipe.events.sensor_px or model.sensor or trained
         if not size:
             remedy = 'Give live() the settings {"events.sensor_px": (WIDTH, HEIGHT)}'
             raise bad_input(NAME, "this model does not know its sensor's size", remedy)
-        return size
+        return size[0], size[1]
 
     def _open(self, first_us: int) -> None:
         self._reached_us = first_us
         merge = self._model.recipe.events.merge
         for reading in self._counts:
             kind, window_ms = reading.method.event_images()
-            options = {"kind": kind, "window_ms": window_ms, "merge": merge}
-            self._framers[reading] = EventFramer(*self._sensor(), **options)
+            framer = EventFramer(*self._sensor(), kind=kind, window_ms=window_ms, merge=merge)
+            self._framers[reading] = framer
 
     def push(self, events: np.ndarray, time_s: float | None) -> Iterator[EventFrame]:
         """The frames that these events, and the passing of time up to `time_s`, complete."""

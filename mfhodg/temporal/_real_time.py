@@ -4,7 +4,7 @@ import logging
 import queue
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
@@ -41,7 +41,7 @@ def follow_recording(
     follower = Follower(model, feeds_of(placement, passes), ruler.place)
     if speed:
         _warm_up(model, {reading: _first_picture(placement, reading) for reading in passes})
-    pacer = _RealTime(speed, stop)
+    pacer = _RealTime(passes, speed, stop)
     ticks = ruler.ticks
     with one_thread():
         for time_s, reading, arrived in arrivals(placement, passes):
@@ -50,7 +50,7 @@ def follow_recording(
                 break
             if not arrived:
                 follower.end(reading)
-            elif pacer.in_time(time_s):
+            elif pacer.admits(reading, time_s):
                 follower.push(reading, *arrived)
             yield from follower.detections()
         follower.finish(ticks)
@@ -61,15 +61,17 @@ def follow_recording(
 class _RealTime:
     """Holds each picture until it is due."""
 
-    def __init__(self, speed: float, stop: threading.Event) -> None:
+    def __init__(self, passes: Sequence[Pass], speed: float, stop: threading.Event) -> None:
         self.pictures = 0
         self.dropped = 0
+        self._passes = set(passes)
+        self._owed: set[Pass] = set()
         self._speed = speed
         self._stop = stop
         self._origin_s: float | None = None
 
-    def in_time(self, time_s: float) -> bool:
-        """Wait for the picture of that second. False if it is too late for it."""
+    def admits(self, reading: Pass, time_s: float) -> bool:
+        """Wait for a pass's picture of that second. False if it is too late for it."""
         self.pictures += 1
         if not self._speed:
             return True
@@ -77,11 +79,15 @@ class _RealTime:
         if self._origin_s is None:
             self._origin_s = now_s - time_s / self._speed
         early_s = self._origin_s + time_s / self._speed - now_s
-        if early_s < -MAX_LATE_S:
-            self.dropped += 1
-            return False
-        self._stop.wait(min(early_s, threading.TIMEOUT_MAX))
-        return True
+        if early_s >= -MAX_LATE_S:
+            self._stop.wait(min(early_s, threading.TIMEOUT_MAX))
+            # Or else the stream that comes first would take all the time there is.
+            self._owed = self._passes - {reading}
+            return True
+        is_owed = reading in self._owed
+        self._owed.discard(reading)
+        self.dropped += not is_owed
+        return is_owed
 
 
 def _tell_of_drops(dropped: int, pictures: int) -> None:
@@ -100,8 +106,8 @@ def _warm_up(model: Model, firsts: Mapping[Pass, Picture]) -> None:
     follower = Follower(model, dict.fromkeys(firsts, Feed(ASSUMED_FPS)), lambda _: (0, 0.0))
     for tick in range(WARM_UP_TICKS):
         for reading, first in firsts.items():
-            moved = {name: _banded(getattr(first, name), tick) for name in ("pixels", "grey")}
-            follower.push(reading, replace(first, vectors=None, **moved), tick, tick)
+            moved = replace(first, pixels=_banded(first.pixels, tick), vectors=None)
+            follower.push(reading, replace(moved, grey=_banded(first.grey, tick)), tick, tick)
 
 
 def _banded(image: np.ndarray | None, tick: int) -> np.ndarray | None:
@@ -150,6 +156,7 @@ class _Camera:
         self.pictures = 0
         self.dropped = 0
         self._waiting: queue.Queue[tuple[float, Any]] = queue.Queue()
+        self._start_s = 0.0
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._read, daemon=True)
 
@@ -160,10 +167,7 @@ class _Camera:
                 with suppress(queue.Empty):
                     self._waiting.get_nowait()
                     self.dropped += 1
-            self._waiting.put((self._seconds(), image))
-
-    def _seconds(self) -> float:
-        return time.monotonic() - self._start_s
+            self._waiting.put((time.monotonic() - self._start_s, image))
 
     def frames(self, stop: threading.Event) -> Iterator[tuple[float, np.ndarray]]:
         """Each frame's second, from now, and its (H, W, 3) BGR picture."""

@@ -8,7 +8,7 @@ import numpy as np
 from mfhodg._channels import Pass
 from mfhodg.datasets._identity import identity
 from mfhodg.datasets.clips import Dataset, Example
-from mfhodg.evaluation._metrics import BACKGROUND
+from mfhodg.datasets.labels._names import BACKGROUND
 from mfhodg.pipeline._clock import Span
 from mfhodg.pipeline._placement import Placement
 from mfhodg.temporal._sweep import Ruler

@@ -5,20 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mfhodg.datasets.labels._names import BACKGROUND
 from mfhodg.errors import bad_input
-from mfhodg.evaluation._metrics import BACKGROUND
 from mfhodg.pipeline._calibration import UNTRIED_THRESHOLD
 from mfhodg.pipeline._clock import ASSUMED_FPS
 from mfhodg.pipeline._model import Model
+from mfhodg.pipeline.heads._detector import PARTS, Detector
 from mfhodg.pipeline.heads._head import Readout
 from mfhodg.temporal._decoder import Action, Chains, Decoder
-from mfhodg.temporal._detector import PARTS, Detector
 from mfhodg.temporal._windows import Block, SlidingWindow, blocks_in
 
 SHORTEST_SHARE = 0.65  # of a typical take: the shortest action that fits its chain
 STEADY_DISCOUNT = 0.4  # of that, as a steady action is itself however soon it stops
 MAX_CHAIN_STEPS = 30
 COST_PER_STEP = 0.075  # of an action's length, in thresholds, for each unit of `switch_cost`
+LULL_S = 0.25
 WAIT_S = 0.4
 WAIT_SHARE = 0.2  # of a typical take, if that is longer
 MIN_WAIT_STEPS = 2
@@ -171,6 +172,7 @@ def _chains(model: Model, detector: Detector, fps: float) -> Chains:
         ordered=detector.ordered,
         holds=detector.holds,
         waits=np.maximum(wait, WAIT_SHARE * spans),
+        lull_steps=max(round(LULL_S * fps / params.block_frames), 1),
         unit=unit,
         sharpness=detector.sharpness,
     )

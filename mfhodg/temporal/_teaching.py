@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from mfhodg.datasets.labels._names import BACKGROUND
 from mfhodg.encoding._svm import choose_weights
-from mfhodg.evaluation._metrics import BACKGROUND
 from mfhodg.pipeline._calibration import Ridge, Trials, ruler_of
 from mfhodg.pipeline._labels import Labels
 from mfhodg.pipeline._model import Model
 from mfhodg.pipeline._training import Trainer
-from mfhodg.temporal._detector import PARTS, STORED_TYPE, Detector
+from mfhodg.pipeline.heads._detector import PARTS, STORED_TYPE, Detector
 from mfhodg.temporal._takes import Take, takes_of
 
 USUAL_CLIPS = 600  # that are read again, unless that leaves a class under the next number
@@ -36,6 +36,7 @@ ORDERED_UNDER = 0.15  # likeness of different parts, over that of the same ones
 FULL_MOTION_SHARE = 0.4  # of the motion in the calmer takes
 CALMER_QUANTILE = 0.1
 MOVING_SHARE = 0.2  # of a take's own motion; less, at its ends, is not part of it
+MIN_MOVING_SHARE = 0.7  # of a span; longer holds are left out of it
 HOLD_SHARE = 0.1  # of a take that is still
 MAX_WEIGHING_CLIPS = 200
 WEIGHT_FLOOR = 0.1  # so that no channel is dropped
@@ -199,14 +200,15 @@ def _timing(model: Model, takes: list[Take], codes: np.ndarray) -> dict:
     spans = np.full(len(named), float(PARTS * block_ticks))
     holds = np.zeros(len(named), bool)
     for code in np.unique(codes[named[codes]]):
-        motions = [_trimmed(takes[k]) for k in np.flatnonzero(codes == code)]
-        spans[code] = block_ticks * np.median([len(motion) for motion in motions])
-        still = [(1 - motion / max(full_motion, 1e-9)).clip(0).mean() for motion in motions]
-        holds[code] = np.median(still) > HOLD_SHARE
+        moving = [_moving(takes[k], full_motion) for k in np.flatnonzero(codes == code)]
+        steps = [min(len(own), own.sum() / MIN_MOVING_SHARE) for own in moving]
+        spans[code] = block_ticks * max(np.median(steps), 1)
+        holds[code] = np.median([own.mean() for own in moving]) < 1 - HOLD_SHARE
     return {"full_motion": full_motion, "span_ticks": spans, "holds": holds}
 
 
-def _trimmed(take: Take) -> np.ndarray:
-    """The take's motion, without the rest before and after it."""
-    moving = np.flatnonzero(take.motion >= MOVING_SHARE * take.level)
-    return take.motion[moving[0] : moving[-1] + 1]
+def _moving(take: Take, full_motion: float) -> np.ndarray:
+    """From 0 to 1 for each step of the take, without the rest before and after it."""
+    steps = np.flatnonzero(take.motion >= MOVING_SHARE * take.level)
+    motion = take.motion[steps[0] : steps[-1] + 1]
+    return (motion / full_motion).clip(max=1) if full_motion else np.ones(len(motion))

@@ -7,16 +7,16 @@ from functools import partial
 import numpy as np
 
 from mfhodg.datasets.clips import Clip
-from mfhodg.evaluation._metrics import BACKGROUND
+from mfhodg.datasets.labels._names import BACKGROUND
 from mfhodg.pipeline._calibration import softmax
 from mfhodg.pipeline._model import Model
 from mfhodg.pipeline._placement import Placement
+from mfhodg.pipeline.heads._detector import Detector
 from mfhodg.pipeline.heads._head import Readout
 from mfhodg.runtime._arrays import Arrays
 from mfhodg.runtime._keys import fingerprint
 from mfhodg.runtime._runner import Job, Results, Runner
 from mfhodg.temporal._decoder import LULL_SHARE, Action
-from mfhodg.temporal._detector import Detector
 from mfhodg.temporal._smoothing import smoothed
 from mfhodg.temporal._spotter import Segment, Spotter, Step, Stepper, detector_of, window_ticks
 from mfhodg.temporal._sweep import Ruler, blocks_of, sweep_keys

@@ -17,6 +17,7 @@ CHAINS = Chains(
     ordered=np.ones(2, bool),
     holds=np.zeros(2, bool),
     waits=np.full(2, 3),
+    lull_steps=1,
     unit=0.3,
     sharpness=10.0,
 )

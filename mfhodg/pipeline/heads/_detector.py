@@ -23,7 +23,7 @@ class Detector:
         matrices: By channel, (D, classes * parts).
         biases: (classes, parts).
         thresholds: (classes,): the mean evidence that a detection needs.
-        span_ticks: (classes,): how long the motion of a typical take lasts.
+        span_ticks: (classes,): how long a typical take lasts, without its rest.
         steadiness: (classes,): from 0 if its parts have nothing in common, to 1 if they are alike.
         ordered: (classes,): whether its parts are known to differ, so that repeats need no lull.
         holds: (classes,): whether it stands still on the way.
