@@ -22,6 +22,7 @@ TEXT_PX = 18
 PANEL = (24, 24, 24)
 GREY = (90, 90, 90)
 GOLDEN_TURN = 0.618  # between the hues of successive classes
+HUES_TOLD_APART = 8
 MAX_LEGEND_LINES = 6
 MAX_LABEL_LETTERS = 40
 
@@ -70,8 +71,8 @@ class _Bar:
 
 
 def _colour(code: int) -> Colour:
-    saturation = (0.75, 0.45)[code // 8 % 2]
-    return tuple(round(255 * v) for v in colorsys.hsv_to_rgb(code * GOLDEN_TURN % 1, saturation, 1))
+    value = (1.0, 0.6)[code // HUES_TOLD_APART % 2]
+    return tuple(round(255 * v) for v in colorsys.hsv_to_rgb(code * GOLDEN_TURN % 1, 0.75, value))
 
 
 @lru_cache(maxsize=1)

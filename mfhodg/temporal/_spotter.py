@@ -127,13 +127,10 @@ class Spotter:
         blocks = blocks_in(detector.window_ticks, self._block_ticks)
         self._lead_ticks = (blocks - 1) * self._block_ticks / 2
 
-    def moving(self, step: Step) -> float:
-        """From 0 for stillness to 1 for as much motion as an action has."""
-        return min(step.motion / self._full_motion, 1.0) if self._full_motion else 1.0
-
     def activity(self, step: Step) -> float:
-        """The same, as far as there are descriptors of that motion."""
-        return self.moving(step) * (1 - float(quietness(self._model, step.points)))
+        """From 0 for stillness to 1 for as much motion as an action has."""
+        moving = min(step.motion / self._full_motion, 1.0) if self._full_motion else 1.0
+        return moving * (1 - float(quietness(self._model, step.points)))
 
     def push(self, step: Step) -> None:
         self.decoder.push(step.evidence, self.activity(step), step.motion)

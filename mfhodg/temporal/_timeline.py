@@ -16,7 +16,7 @@ from mfhodg.pipeline.heads._head import Readout
 from mfhodg.runtime._arrays import Arrays
 from mfhodg.runtime._keys import fingerprint
 from mfhodg.runtime._runner import Job, Results, Runner
-from mfhodg.temporal._decoder import LULL_SHARE, Action
+from mfhodg.temporal._decoder import Action
 from mfhodg.temporal._smoothing import smoothed
 from mfhodg.temporal._spotter import Segment, Spotter, Step, Stepper, detector_of, window_ticks
 from mfhodg.temporal._sweep import Ruler, blocks_of, sweep_keys
@@ -24,6 +24,7 @@ from mfhodg.temporal._windows import SlidingWindow, blocks_in
 
 SLIVER_STEPS = 3
 SLIVER_SHARE = 0.4  # of the shortest time that a typical action takes, if that is longer
+GOING_ON_SHARE = 0.5  # of the motion in the actions beside a gap
 PAST_THE_END = 2**30  # steps
 
 
@@ -131,9 +132,9 @@ class Trace:
         spotter = self._spotter()
         for step in self._steps:
             spotter.push(step)
-        moving = np.array([spotter.moving(step) for step in self._steps])
+        motion = np.array([step.motion for step in self._steps])
         longest = max(SLIVER_SHARE * np.median(spotter.chains.lengths), SLIVER_STEPS)
-        found = _without_slivers(spotter.decoder.finish(), moving, longest)
+        found = _without_slivers(spotter.decoder.finish(), motion, longest)
         actions = spotter.segments(found, self._ruler.place)
         restful = np.array([_restfulness(spotter, step) for step in self._steps])
         segments = []
@@ -153,17 +154,20 @@ class Trace:
         return [Segment(BACKGROUND, start, end, float(restful[steps].mean()), *seconds.tolist())]
 
 
-def _without_slivers(actions: list[Action], moving: np.ndarray, longest: float) -> list[Action]:
-    """A gap of up to `longest` steps, in all of which things move, goes to the actions beside it.
+def _without_slivers(actions: list[Action], motion: np.ndarray, longest: float) -> list[Action]:
+    """A gap of up to `longest` steps, in which the motion goes on, goes to the actions beside it.
 
     No window is wholly of one action there, nor at the ends of a recording.
     """
-    starts = [action.start for action in actions] + [len(moving)]
+    starts = [action.start for action in actions] + [len(motion)]
     ends = [0] + [action.end for action in actions]
+    levels = [motion[action.start : action.end].mean() for action in actions]
     for gap, (end, start) in enumerate(zip(ends, starts, strict=True)):
-        if start - end <= longest and moving[end:start].min(initial=1) > LULL_SHARE:
+        beside = min(levels[max(gap - 1, 0) : gap + 1], default=0)
+        goes_on = start == end or motion[end:start].mean() >= GOING_ON_SHARE * beside
+        if start - end <= longest and goes_on:
             starts[gap] = 0 if gap == 0 else (end + start) // 2
-            ends[gap] = len(moving) + PAST_THE_END if gap == len(actions) else starts[gap]
+            ends[gap] = len(motion) + PAST_THE_END if gap == len(actions) else starts[gap]
     bounds = zip(actions, starts, ends[1:], strict=False)
     return [replace(action, start=start, end=end) for action, start, end in bounds]
 
