@@ -65,7 +65,8 @@ class Trials:
         strays = 0
         verdicts = []
         for turn in turns_of(dataset):
-            taught = [e for k in turn.train if (e := dataset.examples[k]).label in TAUGHT]
+            trained = (dataset.examples[k] for k in turn.train)
+            taught = [example for example in trained if example.label in TAUGHT]
             classifier = self._fitted(taught, [Clip(depth=e.clip.depth) for e in taught])
             tested = [dataset.examples[k] for k in rng.permutation(turn.test)]
             rejected = classifier.is_background([Clip(depth=e.clip.depth) for e in tested])

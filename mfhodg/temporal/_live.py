@@ -24,7 +24,8 @@ from mfhodg.temporal._live_events import (
 )
 from mfhodg.temporal._spotter import Segment, detector_of
 
-MAX_FPS = 100_000
+MIN_FPS = 0.001
+MAX_FPS = 1_000_000
 JITTER_FRAMES = 0.3
 
 
@@ -32,6 +33,10 @@ class Live:
     """Follows a camera. `ActionClassifier.live` makes one.
 
     For a model of events, the frames that are counted are its event frames.
+
+    Args:
+        model: The trained model.
+        fps: The camera's frames a second. By default, that of the training clips.
 
     Attributes:
         classes: The model's labels.
@@ -42,29 +47,28 @@ class Live:
     """
 
     def __init__(self, model: Model, *, fps: float | None = None) -> None:
-        if fps is not None and not 0 < fps <= MAX_FPS:
-            raise bad_input("fps", f"{fps} is no frame rate", f"Give over 0, and up to {MAX_FPS}")
-        passes = model.head.passes
-        self._model = model
+        ruler = ruler_of(model.head.passes)
         self._events = EventFrames(model) if reads_events(model) else None
+        if self._events and fps is not None:
+            raise bad_input("fps", "a model of events sets its own rate", "Leave it out")
         if self._events:
-            feeds = {reading: event_feed(reading, ruler_of(passes)) for reading in passes}
-            self.fps = feeds[ruler_of(passes)].fps
+            feeds = {reading: event_feed(reading, ruler) for reading in model.head.passes}
+            self._clock = _FrameClock(feeds[ruler].fps)
         else:
-            self.fps = fps or detector_of(model).fps
-            feeds = _frame_feeds(model, self.fps)
+            self._clock = _FrameClock(detector_of(model).fps if fps is None else fps)
+            feeds = _frame_feeds(model, self._clock.fps)
+        self.classes = model.classes
+        self.fps = self._clock.fps
+        self.frames = 0
+        self._model = model
         self._steps = {reading: feed.fps / self.fps for reading, feed in feeds.items()}
-        self._ticks_per_frame = self._steps[ruler_of(passes)]
+        self._ticks_per_frame = self._steps[ruler]
         self._follower = Follower(model, feeds, self._place)
         self._shapes: dict[str, tuple[int, ...]] = {}
-        self._origin_s: float | None = None
-        self._place_frames = -1.0  # of the latest frame, which may lie between two
         self._pushed = 0
         self._finished = False
-        self.classes = model.classes
-        self.frames = 0
         block = model.recipe.timeline.block_frames
-        lag = max(feeds[one].to_ruler(one.method.lag_ticks) for one in passes)
+        lag = max(feed.to_ruler(reading.method.lag_ticks) for reading, feed in feeds.items())
         self.window_frames = self._frames_in(self._follower.blocks * block)
         self.delay_frames = self._frames_in(lag + block) - 1
 
@@ -73,7 +77,7 @@ class Live:
 
     def _place(self, tick: float) -> tuple[int, float]:
         frame = min(self._frames_in(tick), self.frames)
-        return frame, (self._origin_s or 0.0) + frame / self.fps
+        return frame, (self._clock.origin_s or 0.0) + frame / self.fps
 
     def push(
         self,
@@ -111,27 +115,13 @@ class Live:
         passes = self._model.head.passes
         streams = dict.fromkeys(reading.stream for reading in passes)
         pictures = {stream: self._picture(stream, images.get(stream)) for stream in streams}
-        place = self._place_frames + 1 if time_s is None else self._place_at(time_s)
-        if place <= self._place_frames:
+        place = self._clock.advance(time_s)
+        if place is None:
             return
-        self._place_frames = place
         self.frames = int(tick_of(place)) + 1
         for reading, step in self._steps.items():
             self._follower.push(reading, pictures[reading.stream], self._pushed, place * step)
         self._pushed += 1
-
-    def _place_at(self, time_s: float) -> float:
-        """In frames at `fps`. One that comes about when it is due is on time."""
-        due = self._place_frames + 1
-        if self._origin_s is None:
-            self._origin_s = time_s - due / self.fps
-        late = (time_s - self._origin_s) * self.fps - due
-        if not -2 - self.fps <= late <= MAX_GAP_S * self.fps:
-            cause = f"it jumps by {late / self.fps:,.1f} s"
-            raise bad_input("time_s", cause, "Give seconds on one clock, or start another live()")
-        if abs(late - round(late)) < JITTER_FRAMES:
-            late = round(late)
-        return due + late
 
     def _picture(self, stream: str, image: np.ndarray | None) -> Picture:
         name = f"the live {stream} stream"
@@ -188,6 +178,36 @@ class Live:
         if self._follower.in_background:
             return BACKGROUND
         return str(self.classes[self.scores.argmax()])
+
+
+class _FrameClock:
+    """Where each frame falls, counted in frames at `fps` from the first, which is at `origin_s`."""
+
+    def __init__(self, fps: float) -> None:
+        if not MIN_FPS <= fps <= MAX_FPS:
+            raise bad_input("fps", f"{fps} is no frame rate", f"Give {MIN_FPS} to {MAX_FPS:,}")
+        self.fps = fps
+        self.origin_s: float | None = None
+        self._place = -1.0
+
+    def advance(self, time_s: float | None) -> float | None:
+        """The next frame's place, or None if it is not after the last one's."""
+        due = self._place + 1
+        place = due if time_s is None else due + self._lateness(time_s, due)
+        if place <= self._place:
+            return None
+        self._place = place
+        return place
+
+    def _lateness(self, time_s: float, due: float) -> float:
+        """In frames. A frame that comes about when one is due is on time."""
+        if self.origin_s is None:
+            self.origin_s = time_s - due / self.fps
+        late = (time_s - self.origin_s) * self.fps - due
+        if not -2 - self.fps <= late <= MAX_GAP_S * self.fps:
+            cause = f"it jumps by {late / self.fps:,.1f} s"
+            raise bad_input("time_s", cause, "Give seconds on one clock, or start another live()")
+        return round(late) if abs(late - round(late)) < JITTER_FRAMES else late
 
 
 def _frame_feeds(model: Model, fps: float) -> dict[Pass, Feed]:

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+import mfhodg
 from mfhodg import ActionClassifier, Clip, InputError
 from mfhodg.benchmarks._command import DEMO_CNN
 from mfhodg.datasets.demo._events import orbiting_discs
@@ -187,3 +188,28 @@ def test_events_are_followed_as_they_come(desc):
         np.testing.assert_allclose(seconds, [(0, 3), (5, 8)], atol=0.5)
     with pytest.raises(InputError, match="back in time"):
         live.push(events=events[:10])
+
+
+def test_a_method_of_a_few_pictures_a_second_is_followed(examples):
+    class Spread(mfhodg.FrameMethod):
+        """How far the ball is from the middle."""
+
+        channels = {"spread": "depth"}
+        per_second = 3
+
+        def width(self, channel):
+            return 2
+
+        def pooling(self, channel):
+            return mfhodg.MeanPooling()
+
+        def describe(self, picture):
+            rows, columns = np.nonzero((picture.pixels > 0) & (picture.pixels < 1250))
+            return {"spread": np.abs([[rows.mean() - 48, columns.mean() - 64]])}
+
+    mfhodg.register(Spread)
+    clips = [example.clip for example in examples]
+    labels = [example.label for example in examples]
+    model = ActionClassifier("spread+dflow", n_jobs=1).fit(clips, labels)
+    found = [one for one, _ in followed(model.live(), *take(REPEATS))]
+    assert labels_of(found) == ["chop", "chop", "chop", "wipe"]
