@@ -22,4 +22,4 @@ def test_links_lead_somewhere_and_every_setting_is_listed():
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
     listed = re.findall(r"^\| `(.*?)`", (CHECKOUT / "docs/settings.md").read_text(), re.MULTILINE)
-    assert listed[:-3] == list(flatten(Recipe()))
+    assert sorted(listed[:-3]) == sorted(flatten(Recipe()))

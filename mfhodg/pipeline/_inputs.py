@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mfhodg._channels import Pass
 from mfhodg._recipes import Recipe
 from mfhodg.datasets._identity import identity
@@ -24,6 +26,9 @@ from mfhodg.pipeline._probing import Probed, Slot, probe_all
 from mfhodg.pipeline._reel import Reel
 from mfhodg.pipeline.cameras._fitting import check_fits
 from mfhodg.runtime._runner import BadClips, Runner
+
+PIECE_TICKS = 1000
+MAX_PIECES = 16  # each opens the file, and seeks
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,21 @@ class Recording:
         """Roughly what describing it costs one core."""
         view = reading.method.view(self.reel.shape, depth=self.reel.depth)
         return self.ticks * math.prod(view.shape) / reading.method.pixels_per_second
+
+    def pieces(self) -> list["Recording"]:
+        """A long one as several, each with some of its stretches, for several workers.
+
+        Stretches are described apart, so the cuts change no result.
+        """
+        count = min(self.ticks // PIECE_TICKS, len(self.stretches), MAX_PIECES)
+        if count < 2 or not self.reel.seekable:
+            return [self]
+        by_start = sorted(range(len(self.stretches)), key=lambda k: self.stretches[k].start)
+        pieces = []
+        for part in np.array_split(by_start, count):
+            stretches = tuple(self.stretches[k] for k in part)
+            pieces.append(Recording(self.reel, stretches, tuple(self.clips[k] for k in part)))
+        return pieces
 
 
 class Inputs:
@@ -182,14 +202,15 @@ class Inputs:
         return other
 
     def recordings(self, reading: Pass) -> list[Recording]:
-        """What must be read for a pass, each reel once."""
+        """What must be read for a pass, each frame once."""
         members: dict[Hashable, tuple[Reel, list[Stretch], list[int]]] = {}
         for index, placement in enumerate(self.placements):
             reel, stretch = placement.read(reading)
             _, stretches, clips = members.setdefault(reel.key, (reel, [], []))
             stretches.append(stretch)
             clips.append(index)
-        return [Recording(reel, tuple(own), tuple(clips)) for reel, own, clips in members.values()]
+        whole = (Recording(reel, tuple(own), tuple(clips)) for reel, own, clips in members.values())
+        return [piece for recording in whole for piece in recording.pieces()]
 
     def streams_read(self, passes: Sequence[Pass]) -> tuple[str, ...]:
         """The streams that feed `passes`, which may stand in for their own."""

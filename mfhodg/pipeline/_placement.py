@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from mfhodg._channels import Pass
 from mfhodg.datasets.clips import Clip, name_of
 from mfhodg.errors import bad_input
@@ -18,6 +20,7 @@ from mfhodg.runtime._keys import key_of
 STAND_INS = {"rgb": "events", "events": "rgb"}
 QUIET_END_US = 1_000_000  # a label may outlast the last event, as a still scene gives none
 MAX_EVENT_FRAMES = 10_000_000
+MAX_SEEK_FRAMES = 300  # between key frames
 
 
 def feeding(clip: Clip, stream: str) -> str:
@@ -116,7 +119,9 @@ class Placement:
         assert self.clock
         pace = self.clock.paces[stream]
         key = key_of(probed.fingerprint, stream, pace.digest)
-        return Reel(probed.source, probed.info.shape, pace, stream == "depth", key)
+        return Reel(
+            probed.source, probed.info.shape, pace, stream == "depth", key, _is_seekable(probed)
+        )
 
     def _event_reel(self, reading: Pass, stream: str) -> Reel:
         recipe = reading.method.recipe
@@ -135,6 +140,11 @@ class Placement:
         key = key_of(video.key, own, recipe.events, recipe.motion)
         shape = SimulatedReel.view(recipe, video).shape
         return SimulatedReel(video.source, shape, pace, key=key, recipe=recipe, video=video, **own)
+
+
+def _is_seekable(probed: Probed) -> bool:
+    keys = probed.info.key_frames
+    return keys is None or int(np.diff(keys, append=probed.info.frames).max()) <= MAX_SEEK_FRAMES
 
 
 def _event_pace(probed: Probed, start_s: float, end_s: float, window_ms: float) -> Pace:

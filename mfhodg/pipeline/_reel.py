@@ -20,6 +20,7 @@ class Reel:
     """The frames of `source`, whose pictures are of `shape` (H, W), at the working `pace`.
 
     A subclass makes its pictures in another way. `key` stands for them and their pace in the cache.
+    It is `seekable` if reading from any frame costs little more than the frames that are read.
     """
 
     source: Source
@@ -27,6 +28,7 @@ class Reel:
     pace: Pace
     depth: bool = False
     key: str = ""
+    seekable: bool = False
 
     @property
     def name(self) -> str:
