@@ -15,8 +15,8 @@ from mfhodg.descriptors._local import Batch
 from mfhodg.export._canvas import Canvas, Drawing
 from mfhodg.pipeline._describe import StreamDescriber, describe_whole, middle_of
 from mfhodg.pipeline._jobs import Tallies
-from mfhodg.pipeline._motion import fields_of
 from mfhodg.pipeline.heads._head import Readout
+from mfhodg.pipeline.methods._fields import fields_of
 
 ARROW_FRAMES = 3  # an arrow shows this many frames of motion
 YELLOW = (255, 220, 0)
