@@ -13,6 +13,7 @@ from PIL import Image
 
 from mfhodg import ActionClassifier, Clip
 from mfhodg.datasets import utd_mhad
+from mfhodg.datasets.demo._events import orbiting_discs
 from mfhodg.datasets.demo._footage import film
 from mfhodg.export._drawing_timeline import GREY, _colour
 from mfhodg.runtime._cache import Cache
@@ -190,3 +191,15 @@ def test_the_recognisers_trials_count_every_clip(tmp_path):
     assert len(stream) == 24 == table["of"][0]
     right = 100 * (stream["reported"] == stream["label"]).mean()
     assert table["value"][0] == pytest.approx(right, abs=0.01)
+
+
+def test_live_follows_a_file_of_events(tmp_path):
+    rng = np.random.default_rng(0)
+    orbits = {"across": (0.5, 0.5, 0.3, 0), "down": (0.5, 0.5, 0, 0.3)}
+    labels = list(orbits) * 3
+    takes = [orbiting_discs([orbits[label]], (128, 128), 0, 2_000_000, rng) for label in labels]
+    ActionClassifier("mf", n_jobs=1).fit(takes, labels).save(tmp_path / "model.npz")
+    takes[1]["t"] += 3_000_000
+    np.save(tmp_path / "events.npy", np.concatenate(takes[:2]))
+    lines = detections(tmp_path / "model.npz", tmp_path / "events.npy", "--speed", 0)
+    assert [line["label"] for line in lines] == ["across", "down"]
