@@ -63,7 +63,7 @@ class Trials:
         dataset = _checked(utd_mhad.load(root, utd_mhad.Protocol(split)), root)
         rng = np.random.default_rng(self.seed)
         strays = 0
-        verdicts = []
+        verdicts: list[tuple[bool, bool]] = []
         for turn in turns_of(dataset):
             trained = (dataset.examples[k] for k in turn.train)
             taught = [example for example in trained if example.label in TAUGHT]
