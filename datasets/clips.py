@@ -11,6 +11,7 @@ import numpy as np
 
 from mfhodg.errors import bad_input
 
+BACKGROUND = "background"  # the label of whatever is no action
 TRAIN_ONLY = -1
 STREAMS = ("rgb", "depth", "events", "features")
 NUMBERS = {

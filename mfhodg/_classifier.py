@@ -14,13 +14,13 @@ from mfhodg._recipes import Recipe, recipe_of
 from mfhodg.errors import bad_input
 from mfhodg.export._kinds import Kind
 from mfhodg.export._writer import OutputFile
-from mfhodg.pipeline._clips import Item, clips_of
 from mfhodg.pipeline._encoders import Training
-from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._labels import Labels
 from mfhodg.pipeline._model import Model
 from mfhodg.pipeline._model_file import load_model, model_arrays
 from mfhodg.pipeline._training import Trainer
+from mfhodg.pipeline.reading._clips import Item, clips_of
+from mfhodg.pipeline.reading._inputs import Inputs
 from mfhodg.runtime._arrays import write_arrays
 from mfhodg.runtime._cache import Cache
 from mfhodg.runtime._runner import Runner

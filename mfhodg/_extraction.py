@@ -14,9 +14,9 @@ from mfhodg.datasets.motion._params import MotionParams
 from mfhodg.datasets.motion._tracker import MotionField
 from mfhodg.errors import bad_input
 from mfhodg.pipeline._describe import describe_whole
-from mfhodg.pipeline._reel import Reel, reel_of
 from mfhodg.pipeline.methods._fields import fields_of
 from mfhodg.pipeline.methods._method import Method
+from mfhodg.pipeline.reading._reel import Reel, reel_of
 from mfhodg.runtime._workers import in_threads
 
 FIRST_PILE_VALUES = 2**26  # address space only: pages cost nothing until they are written

@@ -6,7 +6,7 @@ from mfhodg._recipes import Recipe
 from mfhodg._settings import flatten
 from tests.commands import BLOCK, CHECKOUT, run_examples
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mfhodg.export._cells import guarded
+from mfhodg._formulas import guarded
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mfhodg._formulas import unguarded
 from mfhodg.benchmarks.report._rows import NAMING, ROW_KEYS, Tables
 from mfhodg.errors import InputError, bad_input
 from mfhodg.evaluation._figures import SCORE, classes_of
-from mfhodg.export._cells import unguarded
 
 NEWEST_VERSION = 2
 SCORES = ["desc", "seed", "fold", "clip", "group", "label"]

@@ -12,7 +12,7 @@ from natsort import natsorted
 from mfhodg.benchmarks.report._cells import Cell, Table, marked, number
 from mfhodg.benchmarks.report._plots import LINE_INCHES, PAGE_INCHES, short
 from mfhodg.benchmarks.report._rows import NAMING, name_of
-from mfhodg.evaluation._metrics import BACKGROUND
+from mfhodg.datasets.clips import BACKGROUND
 
 HIGHER_IS_BETTER = ("accuracy", "edit", "f1")
 RECORDING_KEYS = ("seed", "split", "fold", "recording")

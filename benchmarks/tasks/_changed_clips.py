@@ -12,12 +12,12 @@ from mfhodg._channels import Pass
 from mfhodg.benchmarks.tasks._other_cameras import Footage
 from mfhodg.datasets.frames._pictures import Picture, picture_of
 from mfhodg.datasets.motion._view import VIDEO_LEVELS
-from mfhodg.pipeline._clock import Pace
 from mfhodg.pipeline._describe import Stretch
-from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._model import Model
-from mfhodg.pipeline._placement import Placement
-from mfhodg.pipeline._reel import Pictures, Reel, Wanted
+from mfhodg.pipeline.reading._clock import Pace
+from mfhodg.pipeline.reading._inputs import Inputs
+from mfhodg.pipeline.reading._placement import Placement
+from mfhodg.pipeline.reading._reel import Pictures, Reel, Wanted
 from mfhodg.runtime._runner import Runner
 
 MAX_HELD_BYTES = 2e8  # a larger clip is decoded again for each change

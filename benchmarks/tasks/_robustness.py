@@ -20,7 +20,7 @@ from mfhodg.errors import bad_input
 from mfhodg.evaluation._evaluation import Evaluation
 from mfhodg.evaluation._figures import SCORE
 from mfhodg.pipeline._model import Model
-from mfhodg.pipeline._placement import Placement
+from mfhodg.pipeline.reading._placement import Placement
 from mfhodg.runtime._runner import Job, Results, Runner
 
 RECIPE = "tuned"

@@ -15,12 +15,12 @@ import pandas as pd
 
 from mfhodg.benchmarks.report._results import SEGMENTATION_FILES, write_segmentation
 from mfhodg.benchmarks.tasks._outcome import Outcome, Setup, joined
-from mfhodg.datasets.clips import Clip, Dataset, Joined
+from mfhodg.datasets.clips import BACKGROUND, Clip, Dataset, Joined
 from mfhodg.errors import bad_input
 from mfhodg.evaluation._evaluation import Evaluation
-from mfhodg.evaluation._metrics import BACKGROUND, edit_distance, segmentation_scores
+from mfhodg.evaluation._metrics import edit_distance, segmentation_scores
 from mfhodg.evaluation._splits import Turn, turns_of
-from mfhodg.pipeline._clock import Span
+from mfhodg.pipeline.reading._clock import Span
 from mfhodg.runtime._runner import BadClips, Runner
 from mfhodg.temporal._recordings import by_recording, frames_of, true_labels, with_gaps
 from mfhodg.temporal._spotter import Segment

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mfhodg._formulas import unguarded
 from mfhodg.datasets._text import Row, Table
 from mfhodg.datasets.clips import Clip
 from mfhodg.datasets.labels._bounds import Bounds
@@ -14,9 +15,6 @@ from mfhodg.datasets.labels._numbers import number
 from mfhodg.datasets.labels._paths import Recordings, exists, located, with_likely_streams
 from mfhodg.datasets.labels._tables import Export, Unused
 from mfhodg.errors import Faults
-
-# Our own tables put an apostrophe before text that a spreadsheet would take for a formula.
-ESCAPE = re.compile(r"^'(?='*\s*[=+\-@])")
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,7 @@ def _text(row: Row, column: str) -> str:
     cell = row.cells.get(column, "")
     if "\n" in cell:
         raise row.fault(f"has a line break in its {column}", "Remove it, and check the quotes")
-    return ESCAPE.sub("", cell)
+    return unguarded(cell)
 
 
 def _required(row: Row, column: str) -> str:

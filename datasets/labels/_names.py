@@ -2,7 +2,8 @@
 
 import unicodedata
 
-BACKGROUND = "background"
+from mfhodg.datasets.clips import BACKGROUND
+
 SIDES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), "val"),

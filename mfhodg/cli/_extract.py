@@ -21,7 +21,7 @@ from mfhodg.errors import bad_input
 if TYPE_CHECKING:
     from mfhodg._channels import Pass
     from mfhodg.export._writer import OutputFile
-    from mfhodg.pipeline._reel import Reel
+    from mfhodg.pipeline.reading._reel import Reel
 
     Plan = Sequence[tuple[Reel, Pass]]
 
@@ -63,7 +63,7 @@ def main(
     from mfhodg._recipes import recipe_of
     from mfhodg.export._kinds import Kind
     from mfhodg.export._writer import OutputFile
-    from mfhodg.pipeline._clips import missing_stream, paired
+    from mfhodg.pipeline.reading._clips import missing_stream, paired
 
     if out is None and style != "text":
         raise bad_input("extract", "it has nowhere to write", "Give -o out.npz, or --format text")

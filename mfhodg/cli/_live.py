@@ -17,7 +17,7 @@ from mfhodg.errors import bad_input
 
 if TYPE_CHECKING:
     from mfhodg.pipeline._model import Model
-    from mfhodg.pipeline._placement import Placement
+    from mfhodg.pipeline.reading._placement import Placement
 
 MAX_CAMERA_DIGITS = 3
 
@@ -80,7 +80,7 @@ def _camera_number(source: Path | None) -> int | None:
 def _placement(
     model: "Model", source: Path | None, depth: Path | None, fps: float | None
 ) -> "Placement":
-    from mfhodg.pipeline._clips import paired
+    from mfhodg.pipeline.reading._clips import paired
     from mfhodg.runtime._cache import Cache
     from mfhodg.runtime._runner import Runner
 

@@ -70,8 +70,8 @@ def main(
     from mfhodg.export._canvas import SHEETS, VIDEOS, save
     from mfhodg.export._kinds import Kind
     from mfhodg.export._writer import OutputFile
-    from mfhodg.pipeline._clips import paired
     from mfhodg.pipeline._model_file import load_model
+    from mfhodg.pipeline.reading._clips import paired
 
     if out.suffix.lower() not in SHEETS + VIDEOS:
         raise bad_input(out, "its suffix is unknown", f"Use one of {', '.join(SHEETS + VIDEOS)}")
@@ -100,7 +100,7 @@ def _seen(
     from mfhodg._channels import passes_of
     from mfhodg.export import _drawing
     from mfhodg.export._canvas import Canvas
-    from mfhodg.pipeline._inputs import Inputs
+    from mfhodg.pipeline.reading._inputs import Inputs
     from mfhodg.runtime._cache import Cache
     from mfhodg.runtime._runner import Runner
 

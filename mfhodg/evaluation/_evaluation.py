@@ -15,11 +15,11 @@ from mfhodg.evaluation._figures import SCORE
 from mfhodg.evaluation._leaks import check_leaks
 from mfhodg.evaluation._splits import Turn
 from mfhodg.pipeline._encoders import Training
-from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._labels import Labels
-from mfhodg.pipeline._placement import feeding
 from mfhodg.pipeline._training import Trainer
 from mfhodg.pipeline.heads import head_for
+from mfhodg.pipeline.reading._inputs import Inputs
+from mfhodg.pipeline.reading._placement import feeding
 from mfhodg.runtime._runner import BadClips, Runner
 
 T = TypeVar("T")

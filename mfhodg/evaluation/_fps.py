@@ -16,9 +16,9 @@ import pandas as pd
 
 from mfhodg._channels import Pass, channels_of, narrowed
 from mfhodg.evaluation._evaluation import Evaluation
-from mfhodg.pipeline._inputs import Recording
 from mfhodg.pipeline._jobs import encode
 from mfhodg.pipeline.heads._head import Readout
+from mfhodg.pipeline.reading._inputs import Recording
 from mfhodg.runtime._arrays import from_json, to_json
 from mfhodg.runtime._keys import key_of
 from mfhodg.runtime._machine import machine

@@ -9,8 +9,8 @@ from mfhodg.datasets._identity import identity, originals
 from mfhodg.datasets.clips import Dataset
 from mfhodg.errors import Faults, bad_input
 from mfhodg.evaluation._splits import Turn
-from mfhodg.pipeline._clock import Span
-from mfhodg.pipeline._placement import Placement
+from mfhodg.pipeline.reading._clock import Span
+from mfhodg.pipeline.reading._placement import Placement
 
 LISTED = 5
 Extent = tuple[int, int, int]  # start, end and clip

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from mfhodg.datasets.labels._names import BACKGROUND
+from mfhodg.datasets.clips import BACKGROUND
 
 OVERLAPS = (10, 25, 50)
 Run = tuple[str, int, int]  # a label, its first frame and its end

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mfhodg.export._cells import guarded
+from mfhodg._formulas import guarded
 from mfhodg.temporal._spotter import Segment
 
 Answer = dict[str, Any]  # one clip's or segment's fields; a clip's has its `scores` by class

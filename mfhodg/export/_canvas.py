@@ -13,7 +13,7 @@ from mfhodg._recipes import Recipe
 from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.datasets.frames._writing import write_video
 from mfhodg.export._kinds import SIGNATURE
-from mfhodg.pipeline._reel import Reel
+from mfhodg.pipeline.reading._reel import Reel
 
 CANVAS_PX = 480  # the short side of every picture
 MAX_CANVAS_PX = 4096  # and the longest that the other may get

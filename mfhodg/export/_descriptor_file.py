@@ -13,7 +13,7 @@ import numpy as np
 from mfhodg._channels import Pass
 from mfhodg._extraction import place_shapes
 from mfhodg.pipeline._describe import describe_whole
-from mfhodg.pipeline._reel import Reel
+from mfhodg.pipeline.reading._reel import Reel
 from mfhodg.runtime._workers import in_threads
 
 FORMAT_VERSION = 1

@@ -5,7 +5,7 @@ import numpy as np
 from mfhodg._kernels import exact_kernel
 from mfhodg._recipes import Recipe
 from mfhodg.descriptors._local import Batch
-from mfhodg.pipeline._reel import Reel
+from mfhodg.pipeline.reading._reel import Reel
 
 HEAD_COLUMNS = 10
 MAX_NUMBER_BYTES = 24

@@ -10,8 +10,8 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from mfhodg.datasets.clips import BACKGROUND
 from mfhodg.datasets.frames._pictures import Picture
-from mfhodg.datasets.labels._names import BACKGROUND
 from mfhodg.export._canvas import WHITE, Canvas, Drawing
 from mfhodg.temporal._spotter import Segment
 

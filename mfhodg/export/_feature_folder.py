@@ -11,13 +11,12 @@ import numpy as np
 from mfhodg._channels import passes_of
 from mfhodg._recipes import Recipe
 from mfhodg._settings import flatten
-from mfhodg.datasets.clips import Dataset, Example
+from mfhodg.datasets.clips import BACKGROUND, Dataset, Example
 from mfhodg.errors import bad_input
 from mfhodg.evaluation._evaluation import Evaluation
-from mfhodg.evaluation._metrics import BACKGROUND
 from mfhodg.evaluation._splits import Turn, turn_numbered
 from mfhodg.export._writer import OutputSet, sources_of, write_record
-from mfhodg.pipeline._inputs import Inputs
+from mfhodg.pipeline.reading._inputs import Inputs
 from mfhodg.runtime._runner import Job, Runner
 from mfhodg.temporal._frame_features import fit_projection, frame_features
 from mfhodg.temporal._recordings import by_recording, frames_of, true_labels

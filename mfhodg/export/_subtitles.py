@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from mfhodg.datasets.labels._names import BACKGROUND
+from mfhodg.datasets.clips import BACKGROUND
 from mfhodg.export._writer import Inputs, OutputFile, OutputSet
 from mfhodg.temporal._spotter import Segment
 from mfhodg.temporal._timeline import Timeline

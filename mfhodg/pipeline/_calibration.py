@@ -13,9 +13,9 @@ from typing import Self
 import numpy as np
 
 from mfhodg._channels import Pass
-from mfhodg.datasets.labels._names import BACKGROUND
-from mfhodg.pipeline._inputs import Inputs
+from mfhodg.datasets.clips import BACKGROUND
 from mfhodg.pipeline._labels import Labels
+from mfhodg.pipeline.reading._inputs import Inputs
 
 SHARPNESSES = np.geomspace(0.1, 200, 200)
 # On real recordings, the best sharpness is about this over the deviation of strangers' evidence.

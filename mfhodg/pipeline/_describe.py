@@ -12,11 +12,11 @@ from mfhodg._channels import Pass
 from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.datasets.motion._view import WorkingView
 from mfhodg.descriptors._local import Allocate, Batch, fresh
-from mfhodg.pipeline._clock import Span, tick_of
-from mfhodg.pipeline._reel import Reel
 from mfhodg.pipeline.cameras._copies import Copier, Copy
 from mfhodg.pipeline.cameras._fitting import check_fits
 from mfhodg.pipeline.methods._method import Describer, Method, Opening
+from mfhodg.pipeline.reading._clock import Span, tick_of
+from mfhodg.pipeline.reading._reel import Reel
 from mfhodg.runtime._ahead import ahead
 from mfhodg.runtime._stopwatch import Stopwatch
 

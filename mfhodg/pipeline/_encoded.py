@@ -12,8 +12,8 @@ from mfhodg._channels import Pass, narrowed
 from mfhodg.errors import bad_input
 from mfhodg.pipeline import _jobs
 from mfhodg.pipeline._encoders import EncoderFitter, Training
-from mfhodg.pipeline._inputs import Inputs, Recording
 from mfhodg.pipeline._pooling import Encoder
+from mfhodg.pipeline.reading._inputs import Inputs, Recording
 from mfhodg.runtime._arrays import from_json, to_json
 from mfhodg.runtime._keys import key_of
 from mfhodg.runtime._runner import Job, Runner

@@ -9,8 +9,8 @@ import numpy as np
 
 from mfhodg._channels import Pass, narrowed
 from mfhodg.pipeline import _jobs
-from mfhodg.pipeline._inputs import Recording
 from mfhodg.pipeline._pooling import Encoder, Pooling
+from mfhodg.pipeline.reading._inputs import Recording
 from mfhodg.runtime._arrays import Arrays
 from mfhodg.runtime._keys import key_of
 from mfhodg.runtime._runner import Job, Results, Runner

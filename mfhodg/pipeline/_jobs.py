@@ -9,8 +9,8 @@ import numpy as np
 
 from mfhodg._channels import Pass
 from mfhodg.pipeline._describe import Stretch, describe
-from mfhodg.pipeline._inputs import Recording
 from mfhodg.pipeline._pooling import Encoder, Summing, tally_for
+from mfhodg.pipeline.reading._inputs import Recording
 from mfhodg.runtime._ahead import ahead
 from mfhodg.runtime._arrays import Arrays, from_json, to_json
 from mfhodg.runtime._cache import Cache

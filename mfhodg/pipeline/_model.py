@@ -9,15 +9,14 @@ import numpy as np
 from mfhodg._channels import passes_of
 from mfhodg._recipes import Recipe, recipe_of
 from mfhodg._settings import flatten
-from mfhodg.datasets.clips import Clip
-from mfhodg.datasets.labels._names import BACKGROUND
+from mfhodg.datasets.clips import BACKGROUND, Clip
 from mfhodg.errors import bad_input
-from mfhodg.pipeline._clips import Item, clips_of, missing_stream
-from mfhodg.pipeline._inputs import Inputs
-from mfhodg.pipeline._placement import feeding
 from mfhodg.pipeline.cameras._learning import check_applies
 from mfhodg.pipeline.heads._detector import Detector
 from mfhodg.pipeline.heads._head import Head, Scores
+from mfhodg.pipeline.reading._clips import Item, clips_of, missing_stream
+from mfhodg.pipeline.reading._inputs import Inputs
+from mfhodg.pipeline.reading._placement import feeding
 from mfhodg.runtime._runner import BadClips, Runner
 
 # The settings that training does not fix.

@@ -9,13 +9,13 @@ import numpy as np
 from mfhodg._channels import channels_of, narrowed
 from mfhodg.datasets.motion._view_params import ViewParams
 from mfhodg.pipeline._encoders import Training
-from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._labels import Labels
 from mfhodg.pipeline._model import Model
 from mfhodg.pipeline.cameras._copying import with_copies
 from mfhodg.pipeline.cameras._learning import check_applies, learnt_view
 from mfhodg.pipeline.heads import head_for
 from mfhodg.pipeline.heads._head import Learner, Readout
+from mfhodg.pipeline.reading._inputs import Inputs
 from mfhodg.runtime._runner import Runner
 
 LISTED_FORMS = 5

@@ -11,8 +11,8 @@ import numpy as np
 from mfhodg._channels import Pass
 from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.descriptors._local import Batch
-from mfhodg.pipeline._clock import JITTER_FRAMES, tick_of
 from mfhodg.pipeline._describe import StreamDescriber, middle_of
+from mfhodg.pipeline.reading._clock import JITTER_FRAMES, tick_of
 
 MIN_BREAK_TICKS = 12  # a shorter gap is filled with the picture after it
 SIDE_PX = 120  # about the short side that pictures are compared at

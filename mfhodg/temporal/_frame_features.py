@@ -7,9 +7,9 @@ import numpy as np
 from mfhodg.errors import bad_input
 from mfhodg.pipeline._encoded import Encoded
 from mfhodg.pipeline._encoders import Training
-from mfhodg.pipeline._inputs import Inputs
-from mfhodg.pipeline._placement import Placement
 from mfhodg.pipeline.heads._head import Readout
+from mfhodg.pipeline.reading._inputs import Inputs
+from mfhodg.pipeline.reading._placement import Placement
 from mfhodg.runtime._runner import Results, Runner
 from mfhodg.temporal._sweep import Ruler, sweep
 

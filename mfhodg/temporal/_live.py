@@ -6,12 +6,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from mfhodg._channels import Pass
+from mfhodg.datasets.clips import BACKGROUND
 from mfhodg.datasets.frames._pictures import Picture, picture_of, size_change
-from mfhodg.datasets.labels._names import BACKGROUND
 from mfhodg.errors import bad_input
 from mfhodg.pipeline._calibration import ruler_of
-from mfhodg.pipeline._clock import tick_of, ticks_per_frame
 from mfhodg.pipeline._model import Model
+from mfhodg.pipeline.reading._clock import tick_of, ticks_per_frame
 from mfhodg.runtime._threads import one_thread
 from mfhodg.temporal._describing import Feed
 from mfhodg.temporal._follower import Follower

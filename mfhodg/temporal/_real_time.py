@@ -15,9 +15,9 @@ import numpy as np
 from mfhodg._channels import Pass
 from mfhodg.datasets.frames._pictures import Picture, picture_of
 from mfhodg.errors import bad_input
-from mfhodg.pipeline._clock import ASSUMED_FPS
 from mfhodg.pipeline._model import Model
-from mfhodg.pipeline._placement import Placement
+from mfhodg.pipeline.reading._clock import ASSUMED_FPS
+from mfhodg.pipeline.reading._placement import Placement
 from mfhodg.runtime._threads import one_thread
 from mfhodg.temporal._describing import Feed
 from mfhodg.temporal._follower import Follower

@@ -7,10 +7,9 @@ import numpy as np
 
 from mfhodg._channels import Pass
 from mfhodg.datasets._identity import identity
-from mfhodg.datasets.clips import Dataset, Example
-from mfhodg.datasets.labels._names import BACKGROUND
-from mfhodg.pipeline._clock import Span
-from mfhodg.pipeline._placement import Placement
+from mfhodg.datasets.clips import BACKGROUND, Dataset, Example
+from mfhodg.pipeline.reading._clock import Span
+from mfhodg.pipeline.reading._placement import Placement
 from mfhodg.temporal._sweep import Ruler
 
 # The shortest gap that is worth a clip, in each unit that bounds come in.

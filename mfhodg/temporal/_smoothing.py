@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mfhodg.evaluation._metrics import BACKGROUND, runs_of
+from mfhodg.datasets.clips import BACKGROUND
+from mfhodg.evaluation._metrics import runs_of
 from mfhodg.pipeline._model import Model
 from mfhodg.temporal._spotter import Segment, quietness
 from mfhodg.temporal._sweep import Ruler

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mfhodg.datasets.labels._names import BACKGROUND
+from mfhodg.datasets.clips import BACKGROUND
 from mfhodg.errors import bad_input
 from mfhodg.pipeline._calibration import UNTRIED_THRESHOLD
-from mfhodg.pipeline._clock import ASSUMED_FPS
 from mfhodg.pipeline._model import Model
 from mfhodg.pipeline.heads._detector import PARTS, Detector
 from mfhodg.pipeline.heads._head import Readout
+from mfhodg.pipeline.reading._clock import ASSUMED_FPS
 from mfhodg.temporal._decoder import Action, Chains, Decoder
 from mfhodg.temporal._windows import Block, SlidingWindow, blocks_in
 

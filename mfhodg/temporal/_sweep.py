@@ -12,10 +12,10 @@ import numpy as np
 from mfhodg._channels import Pass
 from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.pipeline._calibration import ruler_of
-from mfhodg.pipeline._clock import JITTER_FRAMES, tick_of
 from mfhodg.pipeline._model import Model
-from mfhodg.pipeline._placement import Placement
 from mfhodg.pipeline.heads._head import Readout
+from mfhodg.pipeline.reading._clock import JITTER_FRAMES, tick_of
+from mfhodg.pipeline.reading._placement import Placement
 from mfhodg.runtime._ahead import ahead
 from mfhodg.runtime._keys import fingerprint, key_of
 from mfhodg.temporal._describing import Described, Describing, Feed

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._model import Model
-from mfhodg.pipeline._placement import Placement
 from mfhodg.pipeline.heads._detector import PARTS, STORED_TYPE
 from mfhodg.pipeline.heads._head import Readout
+from mfhodg.pipeline.reading._inputs import Inputs
+from mfhodg.pipeline.reading._placement import Placement
 from mfhodg.runtime._runner import Job, Results, Runner
 from mfhodg.temporal._decoder import weight_of
 from mfhodg.temporal._sweep import Ruler, blocks_of, sweep_keys

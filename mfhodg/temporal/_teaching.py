@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mfhodg.datasets.labels._names import BACKGROUND
+from mfhodg.datasets.clips import BACKGROUND
 from mfhodg.encoding._svm import choose_weights
 from mfhodg.pipeline._calibration import Ridge, Trials, ruler_of
 from mfhodg.pipeline._labels import Labels

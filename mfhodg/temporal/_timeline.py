@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from mfhodg.datasets.clips import Clip
-from mfhodg.datasets.labels._names import BACKGROUND
+from mfhodg.datasets.clips import BACKGROUND, Clip
 from mfhodg.pipeline._calibration import softmax
 from mfhodg.pipeline._model import Model
-from mfhodg.pipeline._placement import Placement
 from mfhodg.pipeline.heads._detector import Detector
 from mfhodg.pipeline.heads._head import Readout
+from mfhodg.pipeline.reading._placement import Placement
 from mfhodg.runtime._arrays import Arrays
 from mfhodg.runtime._keys import fingerprint
 from mfhodg.runtime._runner import Job, Results, Runner

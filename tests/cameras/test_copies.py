@@ -14,12 +14,12 @@ from mfhodg.encoding._svm import fit_dual
 from mfhodg.pipeline._describe import describe
 from mfhodg.pipeline._encoded import Encoded
 from mfhodg.pipeline._encoders import Training
-from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._labels import Labels
 from mfhodg.pipeline._training import Trainer
 from mfhodg.pipeline.cameras._copies import Copier, Copy
 from mfhodg.pipeline.cameras._copying import with_copies
 from mfhodg.pipeline.heads._svm_fit import DiskFit, GramFit
+from mfhodg.pipeline.reading._inputs import Inputs
 from mfhodg.runtime._cache import Cache
 from mfhodg.runtime._runner import Runner
 

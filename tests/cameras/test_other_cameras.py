@@ -11,9 +11,9 @@ from mfhodg.benchmarks._command import DEMO_CNN
 from mfhodg.datasets.demo._footage import film, short_clip
 from mfhodg.datasets.frames._writing import write_video
 from mfhodg.pipeline._encoders import Training
-from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._labels import Labels
 from mfhodg.pipeline._training import Trainer
+from mfhodg.pipeline.reading._inputs import Inputs
 from mfhodg.runtime._cache import Cache
 from mfhodg.runtime._runner import Runner
 

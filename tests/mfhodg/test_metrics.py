@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
+from mfhodg.datasets.clips import BACKGROUND
 from mfhodg.evaluation._metrics import (
-    BACKGROUND,
     average_precision,
     chance_precision,
     edit_distance,

@@ -13,7 +13,7 @@ from mfhodg.datasets._folds import assign_folds, folded
 from mfhodg.datasets.clips import Dataset, Example
 from mfhodg.evaluation._leaks import check_leaks
 from mfhodg.evaluation._splits import Turn, training_plan, turns_of
-from mfhodg.pipeline._inputs import Inputs
+from mfhodg.pipeline.reading._inputs import Inputs
 from mfhodg.runtime._cache import Cache
 from mfhodg.runtime._runner import Runner
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mfhodg import Clip
-from mfhodg.pipeline import _inputs
+from mfhodg.pipeline.reading import _inputs
 from mfhodg.runtime._cache import Cache
 from mfhodg.runtime._runner import Runner
 

@@ -10,9 +10,9 @@ import pytest
 from mfhodg._channels import passes_of
 from mfhodg._recipes import recipe_of
 from mfhodg.datasets.demo._footage import film
-from mfhodg.pipeline._clock import Pace
 from mfhodg.pipeline._describe import Stretch, describe
-from mfhodg.pipeline._reel import reel_of
+from mfhodg.pipeline.reading._clock import Pace
+from mfhodg.pipeline.reading._reel import reel_of
 
 FRAMES = 60
 seeds = pytest.mark.parametrize("seed", range(8))

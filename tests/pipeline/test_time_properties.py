@@ -6,7 +6,7 @@ import pytest
 from mfhodg import Clip, InputError
 from mfhodg._recipes import Recipe
 from mfhodg.datasets.frames._pictures import StreamInfo
-from mfhodg.pipeline._clock import Clock, Pace
+from mfhodg.pipeline.reading._clock import Clock, Pace
 
 RATES = (7.5, 15, 25, 30000 / 1001, 30, 60)
 seeds = pytest.mark.parametrize("seed", range(20))

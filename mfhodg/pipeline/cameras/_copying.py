@@ -9,9 +9,9 @@ import numpy as np
 
 from mfhodg._channels import Pass
 from mfhodg.pipeline._encoders import Training
-from mfhodg.pipeline._inputs import Inputs
-from mfhodg.pipeline._placement import Placement
 from mfhodg.pipeline.cameras._copies import copies_of
+from mfhodg.pipeline.reading._inputs import Inputs
+from mfhodg.pipeline.reading._placement import Placement
 
 
 def with_copies(

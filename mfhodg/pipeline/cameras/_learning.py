@@ -14,9 +14,9 @@ from mfhodg.datasets.motion._cut_out import is_cut_out
 from mfhodg.datasets.motion._view import WorkingView
 from mfhodg.datasets.motion._view_params import ViewParams
 from mfhodg.errors import InputError, bad_input
-from mfhodg.pipeline._clock import ASSUMED_FPS
-from mfhodg.pipeline._inputs import Inputs
-from mfhodg.pipeline._placement import Placement
+from mfhodg.pipeline.reading._clock import ASSUMED_FPS
+from mfhodg.pipeline.reading._inputs import Inputs
+from mfhodg.pipeline.reading._placement import Placement
 
 GLANCES = 5  # clips that are looked at, to tell whether people are cut out
 

@@ -12,13 +12,13 @@ from mfhodg._channels import Pass, narrowed
 from mfhodg.datasets.motion._view import WorkingView
 from mfhodg.pipeline._calibration import Calibration, calibrate
 from mfhodg.pipeline._encoders import Training
-from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._labels import Labels
 from mfhodg.pipeline._pooling import Means
-from mfhodg.pipeline._reel import Reel
 from mfhodg.pipeline.heads._head import Head, Learner, Readout, Scores
 from mfhodg.pipeline.methods._event_images import EventImages
 from mfhodg.pipeline.methods._networks import needing_torch, torch_versions
+from mfhodg.pipeline.reading._inputs import Inputs
+from mfhodg.pipeline.reading._reel import Reel
 from mfhodg.runtime._arrays import Arrays, prefixed, under
 from mfhodg.runtime._keys import key_of
 from mfhodg.runtime._runner import Job, Results, Runner

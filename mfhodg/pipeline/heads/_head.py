@@ -10,9 +10,9 @@ import numpy as np
 from mfhodg._channels import Pass
 from mfhodg.pipeline._calibration import Calibration
 from mfhodg.pipeline._encoders import Training
-from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._labels import Labels
 from mfhodg.pipeline._pooling import Encoder
+from mfhodg.pipeline.reading._inputs import Inputs
 from mfhodg.runtime._arrays import Arrays
 from mfhodg.runtime._runner import Runner
 

@@ -12,11 +12,11 @@ from mfhodg.pipeline import _jobs
 from mfhodg.pipeline._calibration import Calibration, Ridge, Trials, calibrate, softmax
 from mfhodg.pipeline._encoded import Encoded
 from mfhodg.pipeline._encoders import Training
-from mfhodg.pipeline._inputs import Inputs
 from mfhodg.pipeline._labels import Labels
 from mfhodg.pipeline._pooling import Encoder, tally_for
 from mfhodg.pipeline.heads._head import Head, Learner, Readout, Scores
 from mfhodg.pipeline.heads._svm_fit import DiskFit, GramFit, SvmFit
+from mfhodg.pipeline.reading._inputs import Inputs
 from mfhodg.runtime._arrays import Arrays, prefixed, under
 from mfhodg.runtime._runner import Runner
 from mfhodg.runtime._workers import in_threads

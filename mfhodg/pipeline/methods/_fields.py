@@ -7,7 +7,7 @@ from mfhodg.datasets.motion._params import MotionParams
 from mfhodg.datasets.motion._tracker import MotionField, MotionTracker
 from mfhodg.datasets.motion._view import WorkingView
 from mfhodg.pipeline._describe import Pacer
-from mfhodg.pipeline._reel import Reel
+from mfhodg.pipeline.reading._reel import Reel
 
 
 def fields_of(

@@ -18,13 +18,13 @@ from mfhodg.datasets.clips import Clip, NamedFrames, name_of
 from mfhodg.datasets.frames._sources import file_of
 from mfhodg.datasets.motion._view_params import ViewParams
 from mfhodg.errors import InputError, bad_input
-from mfhodg.pipeline._clips import missing_stream
-from mfhodg.pipeline._clock import Clock
 from mfhodg.pipeline._describe import Stretch
-from mfhodg.pipeline._placement import Placement, feeding
-from mfhodg.pipeline._probing import Probed, Slot, probe_all
-from mfhodg.pipeline._reel import Reel
 from mfhodg.pipeline.cameras._fitting import check_fits
+from mfhodg.pipeline.reading._clips import missing_stream
+from mfhodg.pipeline.reading._clock import Clock
+from mfhodg.pipeline.reading._placement import Placement, feeding
+from mfhodg.pipeline.reading._probing import Probed, Slot, probe_all
+from mfhodg.pipeline.reading._reel import Reel
 from mfhodg.runtime._runner import BadClips, Runner
 
 PIECE_TICKS = 1000

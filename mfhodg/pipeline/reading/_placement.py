@@ -9,12 +9,12 @@ import numpy as np
 from mfhodg._channels import Pass
 from mfhodg.datasets.clips import Clip, name_of
 from mfhodg.errors import bad_input
-from mfhodg.pipeline._clock import Clock, Pace, Span
 from mfhodg.pipeline._describe import ENDLESS, Stretch
-from mfhodg.pipeline._event_reel import EventReel, SimulatedReel
-from mfhodg.pipeline._probing import Probed
-from mfhodg.pipeline._reel import FeatureReel, Reel
 from mfhodg.pipeline.cameras._copies import Copy
+from mfhodg.pipeline.reading._clock import Clock, Pace, Span
+from mfhodg.pipeline.reading._event_reel import EventReel, SimulatedReel
+from mfhodg.pipeline.reading._probing import Probed
+from mfhodg.pipeline.reading._reel import FeatureReel, Reel
 from mfhodg.runtime._keys import key_of
 
 STAND_INS = {"rgb": "events", "events": "rgb"}

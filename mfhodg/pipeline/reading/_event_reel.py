@@ -15,8 +15,8 @@ from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.datasets.motion._view import WorkingView
 from mfhodg.descriptors._event_frames import EventFramer, frame_count
 from mfhodg.descriptors._event_simulator import simulate_events
-from mfhodg.pipeline._clock import Span
-from mfhodg.pipeline._reel import Pictures, Reel, Wanted
+from mfhodg.pipeline.reading._clock import Span
+from mfhodg.pipeline.reading._reel import Pictures, Reel, Wanted
 from mfhodg.runtime._keys import fingerprint
 
 Size = tuple[int, int]  # width and height

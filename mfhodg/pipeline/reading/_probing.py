@@ -13,7 +13,7 @@ from mfhodg.datasets._vectors import read_vectors
 from mfhodg.datasets.clips import Source
 from mfhodg.datasets.frames._pictures import StreamInfo
 from mfhodg.datasets.frames._sources import probe
-from mfhodg.pipeline._event_reel import events_of
+from mfhodg.pipeline.reading._event_reel import events_of
 from mfhodg.runtime._arrays import Arrays, from_json, to_json
 from mfhodg.runtime._keys import fingerprint, key_of
 from mfhodg.runtime._runner import BadClips, Job, Results, Runner

@@ -8,7 +8,7 @@ from mfhodg.datasets.clips import Source, name_of
 from mfhodg.datasets.frames._pictures import Picture
 from mfhodg.datasets.frames._sources import probe, read_pictures
 from mfhodg.errors import bad_input
-from mfhodg.pipeline._clock import ASSUMED_FPS, Pace
+from mfhodg.pipeline.reading._clock import ASSUMED_FPS, Pace
 
 MAX_RATE_RATIO = 100  # between a stream's rate and the working rate
 Pictures = Generator[tuple[int, Picture], None, None]

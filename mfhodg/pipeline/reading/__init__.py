@@ -1,0 +1,1 @@
+"""Check clips, place them on their clocks, and say what is read for them."""
