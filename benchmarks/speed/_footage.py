@@ -57,11 +57,11 @@ class Footage:
         frames = read_images(self.video, depth=False)
         return write_video(self.scratch / "depth.avi", frames, fps=self.info.fps or 30)
 
-    def coded(self, name: str, frames: int, size: tuple[int, int], *coding: Any) -> Path:
+    def coded(self, name: str, frames: int, size: tuple[int, int], **coding: Any) -> Path:
         """That many of the video's frames at `size`, looped, at its rate. By default in MPEG-4."""
         path = self.scratch / name
         if not path.exists():
-            write_video(path, self._looped(frames, size), *coding, fps=self.info.fps or 30)
+            write_video(path, self._looped(frames, size), fps=self.info.fps or 30, **coding)
         return path
 
     def _looped(self, frames: int, size: tuple[int, int]) -> Iterator[np.ndarray]:
@@ -69,7 +69,9 @@ class Footage:
             yield cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
 
     def phone(self) -> Path:
-        return self.coded("phone.mp4", len(self.luma), PHONE_SIZE, "libx264", PHONE_CODING)
+        return self.coded(
+            "phone.mp4", len(self.luma), PHONE_SIZE, codec="libx264", options=PHONE_CODING
+        )
 
     def long(self) -> Path:
         return self.coded("long.avi", LONG_FRAMES, TRAINING_SIZE)
@@ -77,7 +79,9 @@ class Footage:
     def training(self) -> Path:
         return self.coded("training.avi", len(self.luma), TRAINING_SIZE)
 
-    def model(self, desc: str, recipe: str = "tuned", **settings: object) -> ActionClassifier:
+    def model(
+        self, desc: str, recipe: str = "tuned", settings: dict[str, object] | None = None
+    ) -> ActionClassifier:
         """Trained at 640x480, on classes that mean nothing, since only its size matters here."""
         if (desc, recipe) not in self._models:
             video = self.training()

@@ -61,7 +61,7 @@ def live(footage: Footage) -> Iterator[Work]:
 
 def start(footage: Footage) -> Iterator[Work]:
     frames = round(SHORT_SECONDS * (footage.info.fps or 30))
-    clip = footage.coded("short.mp4", frames, TRAINING_SIZE, "libx264", {})
+    clip = footage.coded("short.mp4", frames, TRAINING_SIZE, codec="libx264")
     model = footage.scratch / "model.npz"
     footage.model("mf").save(model)
     beside = Path(mfhodg.__file__).parents[1]
@@ -83,7 +83,9 @@ def net(footage: Footage) -> Iterator[Work]:
     from mfhodg.encoding.cnn._network import frozen_network
 
     network = frozen_network(NET.network)
-    model = footage.model("mf+net", **{"net.backbone": NET.backbone, "net.pretrained": False})
+    model = footage.model(
+        "mf+net", settings={"net.backbone": NET.backbone, "net.pretrained": False}
+    )
     run = partial(model.decision_function, [footage.video])
     frames = footage.info.frames
     yield Work("mf+net, files to scores", run, frames, decodes(footage.video), repeats=3)

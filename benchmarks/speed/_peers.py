@@ -84,7 +84,8 @@ def network(backbone: Backbone, pictures: int, scratch: Path) -> Iterator[tuple[
     import torch
 
     side = backbone.input_px
-    options = {"img_size": side} if timm.get_pretrained_cfg(backbone.name).fixed_input_size else {}
+    config = timm.get_pretrained_cfg(backbone.name)
+    options: dict[str, Any] = {"img_size": side} if config and config.fixed_input_size else {}
     model = timm.create_model(backbone.name, num_classes=0, **options).eval()
     image = torch.zeros(1, 3, side, side)
     yield "timm", torch.inference_mode()(lambda: [model(image) for _ in range(pictures)])
