@@ -4,9 +4,13 @@ joblib is slow to import, so it is used only where calls do run side by side.
 """
 
 import os
+import pickle
+import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from mfhodg.errors import bad_input
@@ -38,8 +42,10 @@ def outcomes(
     with one_thread():
         if local and min(count, cores_for(jobs)) < 2:
             yield from (_call(*call) for call in calls)
+        elif backend == "loky":
+            yield from _in_processes(calls, jobs)
         else:
-            yield from _side_by_side(calls, jobs if local else -1, backend)
+            yield from _side_by_side(_call, calls, jobs if local else -1, backend)
 
 
 def in_threads(function: Callable[..., T], arguments: Sequence[tuple], jobs: int) -> list[T]:
@@ -53,19 +59,39 @@ def _call(index: int, cores: int, function: Callable[..., T], arguments: tuple) 
         return index, function(*arguments)
 
 
-def _side_by_side(calls: Iterable[tuple], jobs: int, backend: Backend) -> Iterator[tuple[int, Any]]:
-    from concurrent.futures.process import BrokenProcessPool
-
+def _side_by_side(
+    function: Callable[..., T], calls: Iterable[tuple], jobs: int, backend: Backend, **options: Any
+) -> Generator[T, None, None]:
     from joblib import Parallel, delayed, parallel_config
 
-    watch = {"initializer": _end_with, "initargs": (os.getpid(),)} if backend == "loky" else {}
-    with parallel_config(backend, n_jobs=jobs, **watch):
+    with parallel_config(backend, n_jobs=jobs, **options):
         parallel = Parallel(return_as="generator_unordered", max_nbytes=None)
-    try:
-        yield from parallel(delayed(_call)(*call) for call in calls)
-    except BrokenProcessPool as error:
-        remedy = "Run again to resume, with fewer --jobs if memory is short"
-        raise bad_input("worker", "it was killed", remedy) from error
+    yield from parallel(delayed(function)(*call) for call in calls)
+
+
+def _in_processes(calls: Iterable[tuple], jobs: int) -> Iterator[tuple[int, Any]]:
+    """Results come back in files of a private folder. A worker that was killed halfway through
+    sending one down the pool's pipe would leave the pool waiting for the rest, for ever."""
+    from concurrent.futures.process import BrokenProcessPool
+
+    watch = {"initializer": _end_with, "initargs": (os.getpid(),)}
+    with tempfile.TemporaryDirectory(prefix="mfhodg-", ignore_cleanup_errors=True) as folder:
+        own_calls = ((Path(folder), *call) for call in calls)
+        try:
+            with closing(_side_by_side(_call_to_file, own_calls, jobs, "loky", **watch)) as done:
+                for index in done:
+                    path = Path(folder, str(index))
+                    outcome = pickle.loads(path.read_bytes())
+                    path.unlink()
+                    yield outcome
+        except BrokenProcessPool as error:
+            remedy = "Run again to resume, with fewer --jobs if memory is short"
+            raise bad_input("worker", "it was killed", remedy) from error
+
+
+def _call_to_file(folder: Path, index: int, *call: Any) -> int:
+    (folder / str(index)).write_bytes(pickle.dumps(_call(index, *call)))
+    return index
 
 
 def _end_with(parent: int) -> None:
