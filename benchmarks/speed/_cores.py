@@ -26,8 +26,8 @@ def _beside_one_core(
     name: str, run: Callable[[int], None], frames: int, goal: float = GOAL
 ) -> Work:
     alone = Yardstick("the same on one core", partial(run, 1), frames)
-    options = {"repeats": 3, "in_process": False}
-    return Work(f"two cores: {name}", partial(run, 2), frames, alone, goal, **options)  # type: ignore[arg-type]
+    on_two = partial(run, 2)
+    return Work(f"two cores: {name}", on_two, frames, alone, goal, repeats=3, in_process=False)
 
 
 def _command(footage: Footage, words: list[str | Path], jobs: int) -> None:
